@@ -1,0 +1,1 @@
+"""Roost: the client, the keeper, the daemon and everything that they serve."""
