@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.agents import sandbox
+from tests.agents.clis import CLIS
+from tests.agents.model.server import Model
+from tests.support.roost import Roost
+
+
+@pytest.fixture(scope="session")
+def commands():
+    """The folder of links to the wheel's `roost` and to each installed CLI."""
+    if "AGENT_TEST_COMMANDS" not in os.environ or not sandbox.loopback_only():
+        pytest.fail("real agents run only in the sandbox: use `uv run python -m tests.agents`", pytrace=False)
+    return Path(os.environ["AGENT_TEST_COMMANDS"])
+
+
+@pytest.fixture
+def model():
+    with Model() as model:
+        yield model
+
+
+@pytest.fixture
+def roost(commands, model, tmp_path_factory):
+    """The wheel's Roost, with every CLI on its PATH and pointed at the mock."""
+    # Not `tmp_path`, which is named after the test: the path of a socket must be short.
+    with Roost(tmp_path_factory.mktemp("hub"), command=(commands / "roost").resolve()) as roost:
+        for cli in CLIS.values():
+            (roost.bin / cli.name).symlink_to((commands / cli.name).resolve())
+            roost.env |= cli.set_up(roost.home, roost.project, model.url)
+        yield roost
+
+
+@pytest.fixture(params=CLIS)
+def cli(request):
+    return CLIS[request.param]
