@@ -15,7 +15,7 @@ class Window:
         self.child = pexpect.spawn(argv[0], argv[1:], env=env, cwd=str(cwd), dimensions=(rows, cols), use_poll=True)
         self.child.delaybeforesend = None
         self.terminal = Terminal(cols, rows, fg=colours[0], bg=colours[1])
-        self.terminal.on_reply(self.child.send)
+        self.terminal.on_reply(self.send)
         self.output = bytearray()
         self.ended = False
 
