@@ -1,0 +1,12 @@
+"""Each case takes a scratch folder and whether to be quick, and yields rows of the table."""
+
+from tests.bench.cases import echo, flood, hidden, memory, rest, start
+
+CASES = {
+    "flood": flood.run,
+    "echo": echo.run,
+    "hidden": hidden.run,
+    "memory": memory.run,
+    "rest": rest.run,
+    "start": start.run,
+}
