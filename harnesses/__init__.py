@@ -1,0 +1,1 @@
+"""What is known of each agent. No code outside this folder names a vendor."""

@@ -1,0 +1,1 @@
+"""The thin client. It hands its arguments, folder, environment and terminal to the daemon, and prints the replies."""

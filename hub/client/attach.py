@@ -1,0 +1,63 @@
+"""The client's part in a console: lend the terminal to the daemon, pass signals on, and take the terminal back."""
+
+import os
+import select
+import signal
+import socket
+import termios
+import tty
+from contextlib import suppress
+
+from hub.wire.frames import Link
+from hub.wire.system import clipboard_commands
+from hub.wire.tty import attributes, restore
+
+ENDING = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
+
+
+class Attachment:
+    def __init__(self) -> None:
+        self._saved = attributes(0)
+        self._link: Link | None = None
+        self._signals, self._alarm = socket.socketpair()
+        self._alarm.setblocking(False)
+        signal.set_wakeup_fd(self._alarm.fileno())
+        signal.signal(signal.SIGWINCH, lambda *_: None)
+        for number in ENDING:
+            signal.signal(number, self._end)
+        tty.setraw(0, termios.TCSANOW)
+
+    def hand_over(self, link: Link) -> None:
+        self._link = link
+        with suppress(ConnectionError):
+            link.send({"terminal": {"saved": self._saved, "raw": attributes(0)}}, fd=0)
+
+    def wait_for(self, link: Link) -> None:
+        """Return when the daemon has something to say."""
+        while link.socket not in select.select([link.socket, self._signals], [], [])[0]:
+            self._signals.recv(4096)
+            link.send({"resized": True})
+
+    def copy(self, text: str) -> None:
+        """Use the first clipboard program that works. OSC 52, which the daemon sends, covers SSH."""
+        import subprocess
+
+        for command in clipboard_commands():
+            with suppress(OSError, subprocess.SubprocessError):
+                quiet = subprocess.DEVNULL
+                subprocess.run(command, input=text.encode(), stdout=quiet, stderr=quiet, timeout=2, check=True)
+                return
+
+    def _end(self, number: int, _: object) -> None:
+        # The daemon must have stopped drawing before the terminal is restored. Its hanging up says that it has.
+        with suppress(OSError):
+            if self._link:
+                self._link.socket.settimeout(1)
+                self._link.send({"detach": True})
+                while True:
+                    self._link.receive()
+        raise SystemExit(128 + number)
+
+    def close(self) -> None:
+        signal.set_wakeup_fd(-1)
+        restore(0, self._saved, patience=1)

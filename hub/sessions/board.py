@@ -1,0 +1,103 @@
+"""What the hub knows, laid out for commands and consoles to read. Only the hub actor changes it."""
+
+from collections import deque
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import trio
+
+from hub.sessions.layout import Layout
+from hub.sessions.status import Status, after_exit, exit_code
+from hub.store.records import SessionRecord
+from hub.terminal.terminal import Terminal
+
+Event = dict[str, Any]
+
+EVENTS_KEPT = 1000
+
+
+@dataclass(frozen=True)
+class Entry:
+    record: SessionRecord
+    seen: Status = field(default=Status("starting"))  # What its actor last saw.
+    terminal: Terminal | None = None  # None until its screen is back.
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    @property
+    def running(self) -> bool:
+        return self.record.phase == "running"
+
+    @property
+    def failed(self) -> bool:
+        """It stays on show as a card until a person dismisses it."""
+        return self.record.phase == "ended" and self.record.code != 0
+
+    @property
+    def on_show(self) -> bool:
+        return self.running or self.failed
+
+    @property
+    def status(self) -> Status:
+        return self.seen if self.running else after_exit(self.record)
+
+    def row(self) -> dict[str, Any]:
+        record = self.record
+        return {
+            "id": record.id,
+            "name": record.name,
+            "harness": record.harness,
+            "state": self.status.state,
+            "pid": record.pid,
+            "cwd": record.cwd,
+            "exit_code": exit_code(record),
+            "detail": self.status.detail,
+            "unseen": record.unseen,
+            "yolo": record.yolo,
+        }
+
+
+class Board:
+    def __init__(self) -> None:
+        self.sessions: dict[str, Entry] = {}  # All that are not closed, by id, the oldest first.
+        self.layout = Layout()
+        self.next_change = trio.Event()
+        self._events: deque[Event] = deque(maxlen=EVENTS_KEPT)
+        self._count = 0
+
+    def named(self, name: str) -> Entry | None:
+        """By id or name. An ended session gives up its name to a newer one."""
+        same_name = [entry for entry in self.sessions.values() if entry.name == name]
+        newest = max(same_name, key=lambda entry: (entry.running, entry.record.created), default=None)
+        return self.sessions.get(name) or newest
+
+    def changed(self, event: str | None = None, **details: Any) -> None:
+        if event:
+            self._events.append({"time": datetime.now().astimezone().isoformat(), "event": event, **details})
+            self._count += 1
+        self.next_change.set()
+        self.next_change = trio.Event()
+
+    def events(self) -> AsyncIterator[Event]:
+        """Events from now on. A reader that falls behind holds nobody up: it is told how many it missed."""
+
+        async def after(read: int) -> AsyncIterator[Event]:
+            while True:
+                if (behind := self._count - read) > len(self._events):
+                    read += (missed := behind - len(self._events))
+                    yield {"time": self._events[0]["time"], "event": "lagged", "missed": missed}
+                elif behind:
+                    read += 1
+                    yield self._events[-behind]
+                else:
+                    await self.next_change.wait()
+
+        return after(self._count)

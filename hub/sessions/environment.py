@@ -1,0 +1,74 @@
+"""The environment of a session: its caller's, less what would mislead it. Values are never written to disk."""
+
+import json
+import logging
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import trio
+from dotenv import dotenv_values
+
+from actors import Refused
+from harnesses.definition import harnesses
+from harnesses.launch import SHELL, program_of
+from harnesses.markers import without_markers
+from hub.terminal.emulator import TERM
+from hub.wire import VERSION
+
+log = logging.getLogger(__name__)
+
+SESSION_VARIABLE = "ROOST_SESSION"
+LOGIN_WITHIN = 10
+
+_MARK = "roost-environment:"
+_PRINT_ENVIRONMENT = f"import json, os; print(); print({_MARK!r} + json.dumps(dict(os.environ)))"
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a program would have inherited from the person's shell, had it been started there."""
+
+    cwd: str
+    env: Mapping[str, str]
+    umask: int
+    open_files: int
+
+
+def outside_any_session(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in without_markers(env).items() if name != SESSION_VARIABLE}
+
+
+def session_environment(session: str, cwd: str, env: Mapping[str, str], env_file: str | None) -> dict[str, str]:
+    ours = {"TERM": TERM, "COLORTERM": "truecolor", "TERM_PROGRAM": "roost", "TERM_PROGRAM_VERSION": VERSION}
+    # The caller's may be relative, and the session must reach this same hub from any folder.
+    home = {"ROOST_HOME": os.environ["ROOST_HOME"]} if "ROOST_HOME" in os.environ else {}
+    return outside_any_session(env) | _read(env_file) | ours | home | {"PWD": cwd, SESSION_VARIABLE: session}
+
+
+def _read(env_file: str | None) -> dict[str, str]:
+    if not env_file:
+        return {}
+    try:
+        with Path(env_file).open(encoding="utf-8-sig") as file:
+            values = dotenv_values(stream=file, interpolate=False)
+    except (OSError, ValueError) as error:
+        raise Refused(f"cannot read the --env-file {env_file}: {getattr(error, 'strerror', error)}") from error
+    return {name: value for name, value in values.items() if value is not None}
+
+
+async def login_environment(env: Mapping[str, str]) -> Mapping[str, str]:
+    """What the person's login shell sets up, for sessions whose own environment went with a reboot."""
+    command = [program_of(harnesses()[SHELL], env), "-l", "-c", shlex.join([sys.executable, "-Ic", _PRINT_ENVIRONMENT])]
+    with trio.move_on_after(LOGIN_WITHIN):
+        try:
+            ran = await trio.run_process(command, env=dict(env), capture_stdout=True, stderr=subprocess.DEVNULL, check=False)
+            return dict(json.loads(ran.stdout.rpartition(_MARK.encode())[2].splitlines()[0]))
+        except (OSError, ValueError, IndexError):
+            pass
+    log.warning("the login shell gave no environment; using the caller's")
+    return env

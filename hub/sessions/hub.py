@@ -1,0 +1,299 @@
+"""The hub actor. It owns the sessions' names and lives, their layout and the events, and shows them on the board.
+
+Each change reaches the store before it takes effect, so a daemon that is killed halfway finds what it meant to do.
+"""
+
+import dataclasses
+import logging
+import os
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import trio
+from msgspec.structs import replace
+
+from actors import Actor, Budget, Child, Ref, Refused, Serve, Supervisor, Wakeup
+from harnesses.launch import is_interactive_shell
+from hub.sessions import layout
+from hub.sessions.board import Board, Entry
+from hub.sessions.environment import Surroundings
+from hub.sessions.keeper_link import KeeperLink, Program
+from hub.sessions.launching import check_name, free_name, order_for, project_of
+from hub.sessions.layout import Layout
+from hub.sessions.processes import end_trees
+from hub.sessions.session import Session, Sighting
+from hub.sessions.status import Status
+from hub.settings.declared import CLOSE_GRACE, SCROLLBACK
+from hub.settings.file import SettingsFile
+from hub.settings.setting import Setting
+from hub.store.records import SessionRecord
+from hub.store.store import Store
+from hub.terminal.emulator import Colours
+from hub.wire.frames import Frame
+from hub.wire.home import Home
+
+log = logging.getLogger(__name__)
+
+SESSION_BUDGET = Budget(limit=5, period=30)
+FINISHED_SCREENS_KEPT = 20  # Of programs that ended well, so that `roost read` still works on them.
+
+
+@dataclasses.dataclass(frozen=True)
+class Services:
+    """The daemon's fixed addresses, and what may be read without asking."""
+
+    home: Home
+    settings: SettingsFile
+    board: Board = dataclasses.field(default_factory=Board)
+    root: Ref[Supervisor] = dataclasses.field(default_factory=lambda: Ref("roost"))
+    store: Ref[Store] = dataclasses.field(default_factory=lambda: Ref("store"))
+    keeper: Ref[KeeperLink] = dataclasses.field(default_factory=lambda: Ref("keeper"))
+    hub: Ref["Hub"] = dataclasses.field(default_factory=lambda: Ref("hub"))
+    sessions: Ref[Supervisor] = dataclasses.field(default_factory=lambda: Ref("sessions"))
+    fronts: Ref[Supervisor] = dataclasses.field(default_factory=lambda: Ref("fronts"))
+    stopping: trio.Event = dataclasses.field(default_factory=trio.Event)
+
+
+class Hub(Actor):
+    def __init__(self, services: Services) -> None:
+        self._services, self._board, self._store = services, services.board, services.store
+        self._screens = Path(services.home.path("screens"))
+        self._actors: dict[str, Ref[Session]] = {}
+        self._layout_changed = Wakeup()
+        self._shutting_down = False
+
+    async def run(self, serve: Serve) -> None:
+        self._board.sessions = {record.id: Entry(record) for record in await self._store.ask(Store.open_sessions)}
+        self._board.layout = await self._store.ask(Store.document, "layout", Layout())
+        self._colours = await self._store.ask(Store.document, "colours", Colours())
+        async with trio.open_nursery() as self._tasks:
+            self._tasks.start_soon(self._save_layouts)
+            await serve()
+
+    # Lives
+
+    async def create(
+        self, draft: SessionRecord, named: bool, surroundings: Surroundings, prompt: str | None, scrollback: int
+    ) -> Entry:
+        """Unless the draft was `named` by a person, its name is only a suggestion."""
+        name = self._claim(draft.name) if named else free_name(draft.name, self._taken(ended_too=True))
+        record = replace(draft, name=name, project=await trio.to_thread.run_sync(project_of, draft.cwd))
+        order = await trio.to_thread.run_sync(order_for, record, surroundings, prompt)
+        await self._store.ask(Store.save_session, record)
+        try:
+            return await self._launch(record, order, scrollback)
+        except Refused:
+            await self._store.ask(Store.delete_session, record.id)
+            raise
+
+    async def recover(self) -> None:
+        """Match the records with the programs that the keeper holds, and give every session its actor."""
+        programs = await self._services.keeper.ask(KeeperLink.programs)
+        shown = layout.members(layout.group_of(self._board.layout, self._board.layout.focus or "").root)
+        for entry in sorted(self._board.sessions.values(), key=lambda entry: entry.id not in shown):
+            if entry.running and entry.id in programs:
+                await self._watch(replace(entry.record, pid=programs[entry.id].pid), programs.pop(entry.id))
+            elif entry.running:
+                await self._update(_cut_off(entry.record, "ended while Roost was down"))
+            elif entry.record.phase == "ended":
+                await self._watch(entry.record, None)
+        for key in programs.keys() & self._board.sessions.keys():
+            await self._services.keeper.ask(KeeperLink.release, key)
+        if unfinished := {key: program for key, program in programs.items() if key not in self._board.sessions}:
+            self._tasks.start_soon(self._end, list(unfinished), 0, trio.Event())
+        await trio.to_thread.run_sync(self._delete_screens, self._actors.keys() | unfinished.keys())
+        for key in {member for group in self._board.layout.groups for member in layout.members(group.root)}:
+            self._keep_place_only_if_wanted(key)
+
+    async def revive(self, surroundings: Surroundings, scrollback: int) -> None:
+        """Bring back what a shutdown or a reboot interrupted, under the same ids."""
+        for entry in [entry for entry in self._board.sessions.values() if entry.record.phase == "interrupted"]:
+            name = entry.name if entry.name not in self._taken() else free_name(entry.name, self._taken())
+            record = replace(entry.record, name=name, phase="running", note="", code=None)
+            try:
+                await self._launch(record, await trio.to_thread.run_sync(order_for, record, surroundings, None), scrollback)
+            except Refused as refusal:
+                await self._update(replace(record, phase="ended", note=f"not brought back: {refusal}"), "exited")
+                await self._watch(self._board.sessions[record.id].record, None)
+
+    async def close(self, key: str) -> trio.Event:
+        """The session leaves the board now. The event is set when the last of its processes has gone."""
+        gone = trio.Event()
+        record = self._entry(key).record
+        await self._update(replace(record, phase="closed", note=record.note if record.phase == "ended" else "closed"), "closed")
+        self._tasks.start_soon(self._end, [key], record.created, gone)
+        return gone
+
+    async def shut_down(self) -> None:
+        self._shutting_down = True
+        running = [entry.record for entry in self._board.sessions.values() if entry.running]
+        for record in running:
+            await self._update(_cut_off(record, "ended by a shutdown"))
+        programs = await self._services.keeper.ask(KeeperLink.programs)
+        await self._end(list(programs), min((record.created for record in running), default=0), trio.Event())
+
+    async def actor(self, key: str) -> Ref[Session]:
+        if key not in self._actors or key not in self._board.sessions:
+            raise Refused("that session has ended, and its screen is gone; see `roost ls --all`")
+        return self._actors[key]
+
+    async def _launch(self, record: SessionRecord, order: Frame, scrollback: int) -> Entry:
+        if self._shutting_down:
+            raise Refused("Roost is shutting down; try again")
+        program = await self._services.keeper.ask(KeeperLink.spawn, record.id, order)
+        await self._update(record := replace(record, pid=program.pid), "started", must_save=False)
+        await self._watch(record, program, scrollback)
+        return self._board.sessions[record.id]
+
+    async def _watch(self, record: SessionRecord, program: Program | None, scrollback: int = SCROLLBACK.default) -> None:
+        if record.id in self._actors and self._actors[record.id].state != "stopped":
+            return
+        self._board.sessions[record.id] = Entry(record)
+        self._actors[record.id] = ref = Ref(f"session {record.id}")
+        report = partial(self._services.hub.tell, Hub.sighted, record.id)
+        make = partial(Session, record, program, self._screens / record.id, scrollback, self._colours, report)
+        await self._services.sessions.ask(Supervisor.add, Child(ref, make, budget=SESSION_BUDGET))
+        self._tasks.start_soon(self._monitor, record.id, ref)
+
+    async def _monitor(self, key: str, ref: Ref[Session]) -> None:
+        while (down := await ref.monitor()).restarting:
+            pass
+        if down.error:
+            await self._services.hub.tell(Hub.given_up, key)
+
+    async def _end(self, keys: Sequence[str], since: float, done: trio.Event) -> None:
+        """End the processes first: while they say their last words, the actors still read their terminals."""
+        programs = await self._services.keeper.ask(KeeperLink.programs)
+        leaders = {key: programs[key].pid if key in programs and not programs[key].ended.is_set() else None for key in keys}
+        ours = [os.getpid(), int((self._services.home.holder("keeper") or {}).get("pid", 0))]
+        await end_trees(leaders, since, ours, self._services.settings.read(os.environ)[CLOSE_GRACE])
+        await self._forget(keys)
+        done.set()
+
+    async def _forget(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            if ref := self._actors.pop(key, None):
+                await self._services.sessions.ask(Supervisor.remove, ref)
+            await self._services.keeper.ask(KeeperLink.release, key)
+            await trio.to_thread.run_sync(shutil.rmtree, self._screens / key, True)
+
+    def _delete_screens(self, but: set[str]) -> None:
+        for folder in self._screens.glob("*"):
+            if folder.name not in but:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    # What the session actors see
+
+    async def sighted(self, key: str, sighting: Sighting) -> None:
+        entry = self._board.sessions.get(key)
+        if not entry or entry.record.phase == "interrupted":
+            return
+        record, status = entry.record, sighting.status
+        self._board.sessions[key] = Entry(record, status, sighting.terminal)
+        if sighting.ended and entry.running:
+            await self._exited(record, sighting.ended)
+            return
+        if sighting.cwd and sighting.cwd != record.cwd:
+            record = replace(record, cwd=sighting.cwd, project=await trio.to_thread.run_sync(project_of, sighting.cwd))
+        # An actor's first sighting may be old news, replayed from its recording.
+        news = sighting.rang or (status.finished and not entry.seen.finished and entry.terminal is sighting.terminal)
+        record = replace(record, unseen=record.unseen or (news and not sighting.terminal.viewers))
+        await self._update(record, "state" if entry.running and status.state != entry.seen.state else None, must_save=False)
+
+    async def given_up(self, key: str) -> None:
+        if entry := self._board.sessions.get(key):
+            failure = Status("error", "Roost cannot show this session; see `roost daemon logs`")
+            self._board.sessions[key] = Entry(entry.record, failure)
+            await self._update(entry.record, "state")
+
+    async def _exited(self, record: SessionRecord, program: Program) -> None:
+        await self._update(replace(record, phase="ended", code=program.code), "exited", must_save=False)
+        await self._services.keeper.ask(KeeperLink.release, record.id)
+        finished = [entry for entry in self._board.sessions.values() if entry.record.phase == "ended" and not entry.failed]
+        for entry in [entry for entry in finished if entry.id != record.id][: 1 - FINISHED_SCREENS_KEPT]:
+            await self._update(replace(entry.record, phase="closed"), must_save=False)
+            self._tasks.start_soon(self._forget, [entry.id])
+
+    # Names, layout and settings
+
+    async def rename(self, key: str, name: str) -> Entry:
+        record = self._entry(key).record
+        if name != record.name:
+            await self._update(replace(record, name=self._claim(name)), "renamed")
+        return self._board.sessions[key]
+
+    async def looked_at(self, key: str) -> None:
+        if entry := self._board.sessions.get(key):
+            await self._update(replace(entry.record, unseen=False), must_save=False)
+
+    async def arrange(self, change: Callable[[Layout], Layout]) -> None:
+        self._arrange(change(self._board.layout))
+        for key in {member for group in self._board.layout.groups for member in layout.members(group.root)}:
+            self._keep_place_only_if_wanted(key)
+
+    async def learn_colours(self, colours: Colours) -> None:
+        """Programs ask for the terminal's colours as they start, whether or not a console shows them yet."""
+        if colours != self._colours:
+            self._colours = colours
+            await self._store.ask(Store.save_document, "colours", colours)
+
+    async def colours(self) -> Colours:
+        return self._colours
+
+    async def configure(self, setting: Setting[Any], value: object) -> None:
+        await trio.to_thread.run_sync(self._services.settings.write, setting, value)
+        self._board.changed("setting", name=setting.name)
+
+    def _entry(self, key: str) -> Entry:
+        if key not in self._board.sessions:
+            raise Refused("that session is already closed")
+        return self._board.sessions[key]
+
+    def _taken(self, *, ended_too: bool = False) -> Mapping[str, Entry]:
+        sessions = self._board.sessions.values()
+        return {name: entry for entry in sessions if entry.running or (ended_too and entry.record.code != 0) for name in (entry.name, entry.id)}
+
+    def _claim(self, name: str) -> str:
+        if check_name(name) in self._taken():
+            raise Refused(f"the name {name!r} is taken; choose another, or close that session first")
+        return name
+
+    async def _update(self, record: SessionRecord, event: str | None = None, *, must_save: bool = True) -> None:
+        """What has already happened is shown even if it cannot be stored. What is only asked for is then refused."""
+        before = self._board.sessions.get(record.id)
+        if not before or record != before.record:
+            with suppress(*() if must_save else (Refused,)):
+                await self._store.ask(Store.save_session, record)
+        entry = dataclasses.replace(self._board.sessions.get(record.id) or Entry(record), record=record)
+        self._board.sessions[record.id] = entry
+        if record.phase == "closed":
+            del self._board.sessions[record.id]
+        self._keep_place_only_if_wanted(record.id)
+        self._board.changed(event, **entry.row())
+
+    def _keep_place_only_if_wanted(self, key: str) -> None:
+        entry = self._board.sessions.get(key)
+        if not entry or not (entry.on_show or entry.record.phase == "interrupted"):
+            self._arrange(layout.without(self._board.layout, key))
+
+    def _arrange(self, arranged: Layout) -> None:
+        if arranged != (before := self._board.layout):
+            self._board.layout = arranged
+            self._board.changed("layout" if arranged.groups != before.groups else None)
+            self._layout_changed.set()
+
+    async def _save_layouts(self) -> None:
+        while True:
+            await self._layout_changed.wait()
+            with suppress(Refused):
+                await self._store.ask(Store.save_document, "layout", self._board.layout)
+
+
+def _cut_off(record: SessionRecord, why: str) -> SessionRecord:
+    """A shell can simply be started again. A command must not be run twice."""
+    returns = is_interactive_shell(record.harness, record.arguments)
+    return replace(record, phase="interrupted" if returns else "closed", note=why)

@@ -1,0 +1,58 @@
+"""From what a person asked for to an order for the keeper. It touches the disk, so it runs on a thread."""
+
+import os
+import re
+import shutil
+from collections.abc import Collection
+from itertools import count
+from pathlib import Path
+
+from actors import Refused
+from harnesses.definition import harnesses
+from harnesses.launch import launch_line
+from hub.sessions.environment import Surroundings, session_environment
+from hub.store.records import SessionRecord
+from hub.wire.frames import Frame
+
+LONGEST_NAME = 64
+# No commas or colons, which separate names from each other and from hosts, and nothing that looks like an option.
+_UNFIT = re.compile(r"[,:]|^[-\s]|\s$")
+
+
+def order_for(record: SessionRecord, surroundings: Surroundings, prompt: str | None) -> Frame:
+    if not os.path.isdir(record.cwd):
+        raise Refused(f"there is no folder {record.cwd}; create it, or choose another with --cwd")
+    env = session_environment(record.id, record.cwd, surroundings.env, record.env_file)
+    program, *rest = launch_line(record.harness, env, record.arguments, model=record.model, yolo=record.yolo, prompt=prompt)
+    path = find_program(program, record.cwd, env.get("PATH", os.defpath))
+    if not path:
+        harness = harnesses().get(record.harness)
+        remedy = f"to fix that: {harness.install}" if harness else "check its spelling, its permissions and PATH"
+        raise Refused(f"no command {program!r} was found that can be run; {remedy}")
+    inherited = {"umask": surroundings.umask, "open_files": surroundings.open_files}
+    return {"argv": [path, *rest], "cwd": record.cwd, "env": env, "size": record.size, **inherited}
+
+
+def find_program(program: str, cwd: str, path: str) -> str | None:
+    folders = os.pathsep.join(os.path.join(cwd, folder) for folder in path.split(os.pathsep))
+    return shutil.which(os.path.join(cwd, program) if os.sep in program else program, path=folders)
+
+
+def project_of(folder: str) -> str:
+    """The repository that a folder is in, or else the folder."""
+    path = Path(folder)
+    return next((str(parent) for parent in (path, *path.parents) if os.path.exists(parent / ".git")), folder)
+
+
+def check_name(name: str) -> str:
+    if not 0 < len(name) <= LONGEST_NAME or not name.isprintable() or _UNFIT.search(name):
+        raise Refused(
+            f"{name[:80]!r} cannot be a name; use up to {LONGEST_NAME} printable characters, "
+            "with no comma or colon, no dash in front and no space at either end"
+        )
+    return name
+
+
+def free_name(wanted: str, taken: Collection[str]) -> str:
+    stem = _UNFIT.sub("", "".join(filter(str.isprintable, wanted)))[: LONGEST_NAME - 8] or "session"
+    return next(name for number in count(1) if (name := f"{stem}-{number}" if number > 1 else stem) not in taken)

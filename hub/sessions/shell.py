@@ -1,0 +1,104 @@
+"""Telling what a shell is doing from who has its terminal, and cleaning up after the programs that it runs."""
+
+import os
+import termios
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
+import trio
+
+from harnesses.launch import SHELLS
+from hub.sessions.status import Status
+from hub.terminal.encode import FOCUS_EVENTS, wants_extended_keys
+from hub.terminal.terminal import Terminal
+
+SETTLE = 0.04  # Between reading a line and starting its command, a shell still has the terminal.
+QUIET_LOOKS = (0.2, 1.0)  # A command may take the terminal without a word.
+
+_INPUT_MODES_OFF = b"\x1b[?9;1000;1002;1003;1005;1006;1015;1016;1004l\x1b[<99u\x1b[=0u\x1b[>4m"
+_CLEAR_REPORTS = b"\x1b]7501;state=clear\x1b\\"
+
+
+class ShellWatch:
+    def __init__(self, terminal: Terminal, pid: int, on_change: Callable[[], None]) -> None:
+        self.status = Status("starting")
+        self.cwd: str | None = None
+        self._terminal, self._pid, self._on_change = terminal, pid, on_change
+        self._foreground = pid
+        self._edits_lines = False  # Once seen, the editor's raw mode tells a prompt from a running builtin.
+        self._answered = terminal.screen.written > 0
+        self._entered_at = 0.0
+        self._stirred = trio.Event()
+        terminal.listeners.append(self._on_output)
+        terminal.on_input = self._on_input
+
+    def _on_input(self, data: bytes) -> None:
+        # So that `keys ... Enter` and then `wait` cannot find the prompt that was there before.
+        if (b"\r" in data or b"\n" in data) and self.status.state in ("idle", "starting"):
+            self._answered, self._entered_at = False, time.monotonic()
+            self._set(Status("working"))
+
+    def _on_output(self) -> None:
+        self._answered = True
+        if self._foreground == self._pid or self._foreground != self._who_has_it():
+            self._stirred.set()
+
+    def _who_has_it(self) -> int:
+        with suppress(OSError):
+            return os.tcgetpgrp(self._terminal.master) if self._terminal.master is not None else 0
+        return 0
+
+    async def run(self) -> None:
+        while True:
+            for patience in (*QUIET_LOOKS, float("inf")):
+                await trio.sleep(SETTLE)
+                self._stirred = trio.Event()
+                await self._look()
+                with trio.move_on_after(patience):
+                    await self._stirred.wait()
+                    break
+
+    async def _look(self) -> None:
+        if time.monotonic() - self._entered_at < SETTLE:
+            self._stirred.set()
+            return
+        self._foreground, name = self._who_has_it(), ""
+        with suppress(psutil.Error):
+            name = psutil.Process(self._foreground).name() if self._foreground else ""
+            self.cwd = psutil.Process(self._pid).cwd()
+        shell = self._foreground == self._pid and name.lstrip("-") in SHELLS  # It may have used `exec`.
+        if not shell:
+            self._set(Status("working", name))
+        elif self._at_prompt():
+            self._set(Status("idle"))
+            await self._clean_up()
+        elif self._answered:
+            self._set(Status("working"))
+
+    def _at_prompt(self) -> bool:
+        raw = False
+        with suppress(termios.error, TypeError):
+            raw = not termios.tcgetattr(self._terminal.master)[3] & termios.ICANON  # type: ignore[arg-type]
+        self._edits_lines |= raw
+        return self._answered and (raw or not self._edits_lines)
+
+    async def _clean_up(self) -> None:
+        """A program that died left its modes on, and the shell would show each mouse move and key as junk."""
+        emulator = self._terminal.emulator
+        if self._terminal.screen.reports:
+            await self._terminal.inject(_CLEAR_REPORTS)
+        left_on = emulator.wants_mouse or emulator.mode(FOCUS_EVENTS) or wants_extended_keys(emulator)
+        if left_on and not await trio.to_thread.run_sync(self._runs_a_widget) and self._who_has_it() == self._pid:
+            await self._terminal.inject(_INPUT_MODES_OFF)
+
+    def _runs_a_widget(self) -> bool:
+        """A history picker that the line editor runs shares the shell's process group, and its modes are wanted."""
+        with suppress(psutil.Error, OSError):
+            return any(os.getpgid(child.pid) == self._pid for child in psutil.Process(self._pid).children())
+        return False
+
+    def _set(self, status: Status) -> None:
+        self.status = status
+        self._on_change()

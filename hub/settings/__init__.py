@@ -1,0 +1,1 @@
+"""Settings: each declared once, read from a TOML file, and overridden by the caller's environment."""

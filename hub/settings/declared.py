@@ -1,0 +1,37 @@
+"""Every setting but the key bindings, which are declared with their commands."""
+
+import re
+
+from hub.settings.setting import Setting
+
+LARGEST_SIZE = 1000
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)
+    if not match or not all(2 <= int(side) <= LARGEST_SIZE for side in match.groups()):
+        raise ValueError(f"{text!r} is not a size; write COLUMNSxROWS, such as 120x40, each from 2 to {LARGEST_SIZE}")
+    return int(match[1]), int(match[2])
+
+
+SCROLLBACK = Setting("session.scrollback", 10_000, "Lines of history that a new session keeps.", within=(100, 100_000))
+SIZE = Setting("session.size", "120x40", "A session's size until a console shows it.", check=parse_size)
+CLOSE_GRACE = Setting(
+    "session.close-grace", 2.0, "Seconds that closed programs get to end before they are killed.", within=(0, 20)
+)
+
+THEME = Setting("console.theme", "auto", "With auto, it follows the terminal.", choices=("auto", "dark", "light"))
+COLOURS = Setting(
+    "console.colours",
+    "auto",
+    "What the terminal can show. With auto, only those known to lack 24-bit colour get 256.",
+    choices=("auto", "24-bit", "256"),
+)
+SIDEBAR = Setting("console.sidebar", True, "Show the sidebar while a pane has the keyboard.")
+MOUSE = Setting("console.mouse", True, "Use the mouse. When it is off, the terminal selects text itself.")
+PROGRAM_CLIPBOARD = Setting(
+    "console.program-clipboard", True, "Let a program that is on screen set the clipboard (OSC 52). None can read it."
+)
+ESCAPE_TIME = Setting(
+    "console.escape-time", 25, "Milliseconds to wait for the rest of a key that starts with Escape.", within=(0, 1000)
+)

@@ -1,0 +1,95 @@
+"""The store actor. Each message is one transaction, on disk by the time it is answered."""
+
+import json
+import logging
+import sqlite3
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import trio
+
+from actors import Actor, Refused, Serve
+from hub.store.database import back_up_daily, open_database
+from hub.store.records import SessionRecord
+from schedules.clock import sleep_until
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+CLOSED_SESSIONS_LISTED = 1000
+
+
+class Store(Actor):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    async def run(self, serve: Serve) -> None:
+        self._database = await trio.to_thread.run_sync(open_database, self._path)
+        try:
+            async with trio.open_nursery() as tasks:
+                tasks.start_soon(self._back_up)
+                await serve()
+        finally:
+            self._database.close()
+
+    async def save_session(self, record: SessionRecord) -> None:
+        row = (record.id, record.name, record.phase == "closed", record.created, _encode(record))
+        await self._execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?, ?)", *row)
+
+    async def delete_session(self, key: str) -> None:
+        await self._execute("DELETE FROM sessions WHERE id = ?", key)
+
+    async def open_sessions(self) -> list[SessionRecord]:
+        return await self._sessions("WHERE NOT closed ORDER BY created")
+
+    async def closed_sessions(self) -> list[SessionRecord]:
+        return await self._sessions("WHERE closed ORDER BY created DESC LIMIT ?", CLOSED_SESSIONS_LISTED)
+
+    async def find_session(self, name: str) -> SessionRecord | None:
+        found = await self._sessions("WHERE id = ?1 OR name = ?1 ORDER BY created DESC LIMIT 1", name)
+        return found[0] if found else None
+
+    async def save_document(self, name: str, content: object) -> None:
+        await self._execute("INSERT OR REPLACE INTO documents VALUES (?, ?)", name, _encode(content))
+
+    async def document(self, name: str, default: T) -> T:
+        rows = await self._execute("SELECT content FROM documents WHERE name = ?", name)
+        return _decode(rows[0][0], type(default)) if rows else default
+
+    async def _sessions(self, condition: str, *values: object) -> list[SessionRecord]:
+        rows = await self._execute(f"SELECT record FROM sessions {condition}", *values)
+        return [_decode(record, SessionRecord) for (record,) in rows]
+
+    async def _execute(self, statement: str, *values: object) -> Sequence[Any]:
+        def transaction() -> Sequence[Any]:
+            with self._database:
+                return self._database.execute(statement, values).fetchall()
+
+        try:
+            return await trio.to_thread.run_sync(transaction)
+        except sqlite3.OperationalError as error:
+            raise Refused(f"cannot use {self._path}: {error}; check the disk's free space") from error
+
+    async def _back_up(self) -> None:
+        while True:
+            try:
+                await trio.to_thread.run_sync(back_up_daily, self._path, datetime.now())
+            except (OSError, sqlite3.Error):
+                log.exception("the daily backup failed")
+            await sleep_until(time.time() + 3600)
+
+
+# The standard library writes the JSON, because msgspec refuses the surrogates in a path that is not UTF-8.
+
+
+def _encode(value: object) -> str:
+    return json.dumps(msgspec.to_builtins(value))
+
+
+def _decode(text: str, kind: type[T]) -> T:
+    return msgspec.convert(json.loads(text), kind)

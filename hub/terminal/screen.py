@@ -1,0 +1,206 @@
+"""A session's screen: the emulator, what the program has reported through it, and the recording of both."""
+
+import logging
+import re
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from harnesses import program_status
+from harnesses.program_status import Report
+from hub.terminal.emulator import SYNCHRONIZED, Colours, Emulator, Point, Size
+from hub.terminal.native import EmulatorError
+from hub.terminal.picture import Picture
+from hub.terminal.recording import Checkpoint, Output, Recording
+
+log = logging.getLogger(__name__)
+
+RESTORE_ATTEMPTS = 2  # Not one, or a kill that had nothing to do with this session would cost it its history.
+LONGEST_HOLD = 1.0
+FRAME = 1 / 60
+
+_STATUS_RESET = re.compile(rb"\x1bc|\x1b\]133;A")  # The library has no callback for these.
+_LOST = b"\x1b[2m[Roost could not restore this screen. The program was not touched.]\x1b[0m\r\n"
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+class Screen:
+    """Making one replays its recording, which is slow: do that on a thread."""
+
+    def __init__(self, folder: Path, size: Size, scrollback: int, colours: Colours) -> None:
+        self.on_reply: Callable[[bytes], None] = _ignore
+        self.on_status: Callable[[], None] = _ignore
+        self.on_bell: Callable[[], None] = _ignore
+        self.on_copy: Callable[[str], None] = _ignore
+        self.watched = False
+        self.unanswered: list[bytes] = []  # Replies that the last daemon did not live to send.
+        self._tail, self._held_at, self._pictured_at = b"", time.monotonic(), 0.0
+
+        # If the emulator crashes on some output, it will crash on it again, and take each new daemon with it.
+        marker = folder / "restoring"
+        attempts = marker.stat().st_size if marker.exists() else 0
+        if poisoned := attempts >= RESTORE_ATTEMPTS:
+            log.error("%s cannot be replayed, and is set aside", folder)
+            _set_aside(folder)
+        self._recording = Recording(folder)
+        marker.write_bytes(b"." * (1 if poisoned else attempts + 1))
+        try:
+            self._replay(size, scrollback, colours)
+        except BaseException:
+            self._recording.close()
+            raise
+        if poisoned:
+            self.inject(_LOST)
+        Picture(self.emulator).refresh()
+        self._picture: Picture | None = None
+        while self.emulator.compress_some():
+            pass
+        marker.unlink()
+
+    def _replay(self, size: Size, scrollback: int, colours: Colours) -> None:
+        def begin(checkpoint: Checkpoint) -> None:
+            self._scrollback = checkpoint.facts["scrollback"]
+            self.emulator = Emulator(Size(*checkpoint.facts["size"]), self._scrollback, checkpoint.snapshot)
+            self.emulator.set_colours(colours)
+            self.emulator.listen(self)
+            self.reports = msgspec.convert(checkpoint.facts["reports"], dict[str, Report])
+            self.title = self.emulator.title
+
+        if self._recording.empty:
+            self._recording.checkpoint(Checkpoint({"size": size, "scrollback": scrollback, "reports": {}}, b""))
+        for entry in self._recording.replay():
+            match entry:
+                case Checkpoint():
+                    begin(entry)
+                case Size():
+                    self.emulator.resize(entry)
+                case Output(data, answered):
+                    self.on_reply = _ignore if answered else self.unanswered.append
+                    self._feed(data)
+
+    def close(self) -> None:
+        self.emulator.stop_listening()
+        self._recording.close()
+        self.on_reply = self.on_status = self.on_bell = self.on_copy = _ignore
+
+    # Changes, each of them recorded
+
+    def read(self, fd: int) -> int:
+        data = self._recording.read(fd)
+        self._feed(data)
+        self._recording.fed()
+        return len(data)
+
+    def inject(self, data: bytes) -> None:
+        self._recording.add(data)
+        self._feed(data)
+        self._recording.fed()
+
+    def resize(self, size: Size) -> None:
+        self._recording.resized(size)
+        self.emulator.resize(size)
+
+    @property
+    def written(self) -> int:
+        """How many bytes the program has written in all."""
+        return self._recording.length
+
+    @property
+    def backlog(self) -> int:
+        return self._recording.backlog
+
+    def checkpoint(self) -> None:
+        facts = {"size": self.emulator.size, "scrollback": self._scrollback, "reports": msgspec.to_builtins(self.reports)}
+        try:
+            self._recording.checkpoint(Checkpoint(facts, self.emulator.snapshot()))
+        except (EmulatorError, OSError) as error:
+            log.warning("no checkpoint this time: %s", error)
+            self._recording.backlog = 0
+
+    def _feed(self, data: bytes) -> None:
+        self.emulator.feed(data)
+        if self.reports:
+            recent = self._tail + data
+            for reset in _STATUS_RESET.findall(recent, max(0, recent.rfind(b"\x1b]7501;"))):
+                self._report({} if reset == b"\x1bc" else program_status.after_program_ended(self.reports))
+        self._tail = (self._tail + data[-6:])[-6:]
+
+    # Reading
+
+    def picture(self) -> Picture:
+        """The latest whole frame."""
+        if not self._picture:
+            self._picture = Picture(self.emulator)
+        if not self.held_until():
+            self._take_picture(self._picture)
+        return self._picture
+
+    def forget_picture(self) -> None:
+        self._picture = None
+
+    def held_until(self) -> float | None:
+        """While the program is drawing a frame: when to stop waiting for it, on the monotonic clock."""
+        limit = self._held_at + LONGEST_HOLD
+        return limit if self.emulator.mode(SYNCHRONIZED) and time.monotonic() < limit else None
+
+    def _take_picture(self, picture: Picture) -> None:
+        picture.refresh()
+        self._pictured_at = time.monotonic()
+
+    def lines(self, *, scrollback: bool, ansi: bool) -> list[str]:
+        """A line for each row."""
+        top = 0 if scrollback else self.emulator.history
+        count = self.emulator.end.y + 1 - top
+        if ansi:
+            rows = (self._picture or Picture(self.emulator)).window(top, count, self.emulator.cols, {}, for_pane=False)
+            return [row.decode() for row in rows]
+        lines = self.emulator.text(Point(top, 0), self.emulator.end).split("\n")
+        return lines + [""] * (count - len(lines))
+
+    # What the emulator calls
+
+    def reply(self, data: bytes) -> None:
+        self.on_reply(data)
+
+    def unknown_osc(self, content: bytes, terminator: bytes) -> None:
+        number, _, body = content.partition(b";")
+        if number != program_status.NUMBER:
+            return
+        if body.startswith(b"?"):
+            self.reply(b"\x1b]%b;%b%b" % (number, program_status.QUERY_REPLY, terminator))
+        elif report := program_status.parse(body):
+            self._report(program_status.apply(self.reports, report))
+
+    def _report(self, reports: dict[str, Report]) -> None:
+        self.reports = reports
+        self.on_status()
+
+    def frame_begins(self) -> None:
+        # A program that begins each frame as it ends the last is whole only at this instant.
+        self._held_at = time.monotonic()
+        if self.watched and self._picture and self._held_at - self._pictured_at > FRAME:
+            self._take_picture(self._picture)
+
+    def bell(self) -> None:
+        self.on_bell()
+
+    def titled(self, title: str) -> None:
+        self.title = title
+
+    def copied(self, text: str) -> None:
+        self.on_copy(text)
+
+
+def _set_aside(folder: Path) -> None:
+    aside = folder / "set-aside"
+    shutil.rmtree(aside, ignore_errors=True)
+    aside.mkdir()
+    for name in ("journal", "slot"):
+        if (folder / name).exists():
+            (folder / name).rename(aside / name)

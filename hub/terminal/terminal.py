@@ -1,0 +1,236 @@
+"""A screen on a live PTY. Output goes from here to viewers by plain calls, and never through a mailbox."""
+
+import os
+import termios
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol, TypeVar
+
+import trio
+
+from actors import Refused, Wakeup
+from hub.terminal.emulator import Colours, Size
+from hub.terminal.encode import COLOUR_REPORTS
+from hub.terminal.io import Outlet, Readiness, keyboards
+from hub.terminal.screen import Screen
+
+T = TypeVar("T")
+
+TURN = 0.001  # How long one terminal may read before the others get a turn.
+SHORT_READ = 1024  # After a read this short, another would only find nothing.
+ECHO_WAIT = 0.001
+MOST_INPUT = 16 << 20  # Input that the program has not read. Past it, typing is refused and replies are dropped.
+
+# A checkpoint pauses the program for a moment, so a flood takes few, and the rest wait for a lull.
+CHECKPOINT_IN_FLOOD, CHECKPOINT_IN_LULL = 64 << 20, 4 << 20
+LULL, LULL_BYTES = 1.0, 256 << 10
+
+_echo = Readiness()
+_compressing = trio.Lock()  # One at a time, or each turn of the loop would take a step from every session.
+
+
+class Viewer(Protocol):
+    def changed(self) -> None: ...
+    def rang(self) -> None: ...
+    def copied(self, text: str) -> None: ...
+
+
+class Terminal:
+    def __init__(self, screen: Screen, master: int | None) -> None:
+        """`master` is None if the program has ended. Otherwise it is ours to close."""
+        self.screen, self.emulator, self.master = screen, screen.emulator, master
+        self.size = self.emulator.size
+        self.viewers: list[Viewer] = []  # Consoles that show it.
+        self.listeners: list[Callable[[], None]] = []  # Others who are told of output.
+        self.on_input: Callable[[bytes], None] = lambda _: None
+        self.closed = False
+        self._outlet = Outlet(master) if master is not None else None
+        self._reading, self._lull = trio.CancelScope(), Wakeup()
+        self._due, self._loans, self._resumed = Wakeup(), trio.Lock(), trio.lowlevel.ParkingLot()
+        self._replies = screen.unanswered
+        screen.on_reply, screen.on_copy = self._replies.append, self._copied
+        if master is not None:
+            os.set_blocking(master, False)
+            self._tell_size()
+        self._send_replies()
+
+    async def run(self) -> None:
+        try:
+            async with trio.open_nursery() as tasks:
+                tasks.start_soon(self._keep_up)
+                tasks.start_soon(self._tidy_in_lulls)
+                with self._reading:
+                    await self._read()
+        finally:
+            self.closed = True
+            self._let_go()
+            self.screen.close()
+            self.listeners.clear()
+
+    # Output
+
+    async def _read(self) -> None:
+        if self.master is None or self._outlet is None:
+            return
+        async with trio.open_nursery() as tasks:
+            tasks.start_soon(self._outlet.run)
+            while self.master is not None:
+                await trio.lowlevel.wait_readable(self.master)
+                await self._until_ready()
+                if self._take_turn() is None:
+                    return
+
+    def _take_turn(self) -> int | None:
+        """Read for a moment, and return how much came: None once nothing has the terminal open any more."""
+        assert self.master is not None
+        total, ends, over = 0, time.monotonic() + TURN, False
+        try:
+            while True:
+                total += (count := self.screen.read(self.master))
+                if count < SHORT_READ or time.monotonic() > ends or keyboards.within(0):
+                    over = not count
+                    break
+                self._send_replies()
+        except BlockingIOError:
+            pass
+        except OSError:  # EIO is Linux's end of file.
+            over = True
+        if total:
+            self._send_replies()
+            self._changed()
+            if self.screen.backlog > CHECKPOINT_IN_FLOOD:
+                self._due.set()
+        return None if over else total
+
+    async def drain(self) -> None:
+        """The program has ended: take its last output, and let go of the PTY."""
+        self._reading.cancel()
+        with trio.move_on_after(1):  # Something that it left behind may go on writing.
+            while self.master is not None:
+                await trio.lowlevel.checkpoint()
+                await self._until_ready()
+                if not self._take_turn():
+                    break
+        self._let_go()
+
+    def _let_go(self) -> None:
+        if self.master is not None:
+            os.close(self.master)
+        self.master = self._outlet = None
+
+    def _changed(self) -> None:
+        for viewer in self.viewers:
+            viewer.changed()
+        for listener in self.listeners:
+            listener()
+        self._lull.set()
+
+    def _copied(self, text: str) -> None:
+        for viewer in self.viewers:
+            viewer.copied(text)
+
+    def show_in(self, viewer: Viewer) -> None:
+        self.viewers.append(viewer)
+        self.screen.watched = True
+
+    def hide_from(self, viewer: Viewer) -> None:
+        self.viewers.remove(viewer)
+        self.screen.watched = bool(self.viewers)
+        self._lull.set()  # Scrolling back has unpacked history.
+
+    # Input
+
+    def write(self, data: bytes) -> None:
+        if not self._outlet:
+            raise Refused("its program has ended")
+        if len(self._outlet.backlog) + len(data) > MOST_INPUT:
+            raise Refused(f"its program has {MOST_INPUT >> 20} MiB of input still to read, so this was not sent")
+        self._outlet.write(data)
+        self.on_input(data)
+
+    def catch_echo(self) -> None:
+        """Wait a moment for the program's answer to a key, which saves it a turn of the loop behind other work."""
+        if self.master is not None and self.ready:
+            with _echo.of(self.master):
+                if _echo.within(ECHO_WAIT):
+                    self._take_turn()
+
+    def _send_replies(self) -> None:
+        if self._replies:
+            if self._outlet and len(self._outlet.backlog) < MOST_INPUT // 16:
+                self._outlet.write(b"".join(self._replies))
+            self._replies.clear()
+
+    # Size and colours, which the console that was used last decides
+
+    def resize(self, size: Size) -> None:
+        if size != self.size and not self.closed:
+            self.size = size
+            self._tell_size()
+            self._due.set()
+
+    def _tell_size(self) -> None:
+        if self.master is not None:
+            with suppress(termios.error):
+                termios.tcsetwinsize(self.master, (self.size.rows, self.size.cols))
+
+    def set_colours(self, colours: Colours) -> None:
+        if colours != (before := self.emulator.colours):
+            self.emulator.set_colours(colours)
+            if colours.dark != before.dark and self.emulator.mode(COLOUR_REPORTS):
+                self._replies.append(b"\x1b[?997;1n" if colours.dark else b"\x1b[?997;2n")
+                self._send_replies()
+
+    # Long work, which is done on a thread while reading pauses
+
+    @property
+    def ready(self) -> bool:
+        return not self.emulator.on_loan and self.emulator.size == self.size
+
+    async def _until_ready(self) -> None:
+        while not self.ready:
+            await self._resumed.park()
+
+    async def on_thread(self, work: Callable[[], T]) -> T:
+        async with self._loans:
+            try:
+                return await self.emulator.lend(work)
+            finally:
+                self._resumed.unpark_all()
+                self._send_replies()
+                self._lull.set()
+                for viewer in self.viewers:
+                    viewer.changed()
+
+    async def inject(self, data: bytes) -> None:
+        """Show the emulator something as though the program had written it."""
+        await self._until_ready()
+        self.screen.inject(data)
+        self._changed()
+
+    async def _keep_up(self) -> None:
+        while True:
+            await self._due.wait()
+            self._resumed.unpark_all()  # The size may have changed and changed back.
+            if self.size != (self.emulator.cols, self.emulator.size.rows):
+                await self.on_thread(lambda: self.screen.resize(self.size))
+            if self.screen.backlog > CHECKPOINT_IN_FLOOD:
+                await self.on_thread(self.screen.checkpoint)
+
+    async def _tidy_in_lulls(self) -> None:
+        while True:
+            await self._lull.wait()
+            before = self.screen.written
+            await trio.sleep(LULL)
+            if self.screen.written - before > LULL_BYTES:
+                continue
+            if self.emulator.cols != self.size.cols:
+                self._due.set()
+            if not self.viewers:
+                self.screen.forget_picture()
+            async with _compressing:
+                if self.screen.backlog > CHECKPOINT_IN_LULL:
+                    await self.on_thread(self.screen.checkpoint)
+                while self.ready and self.emulator.compress_some():
+                    await trio.lowlevel.checkpoint()
