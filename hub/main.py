@@ -40,6 +40,6 @@ def _run(argv: list[str]) -> int:
 
 
 def _without_daemon(argv: list[str]) -> int:
-    from hub.commands.offline import answer
+    from hub.cli.offline import answer
 
     return answer(argv)

@@ -66,7 +66,6 @@ class Terminal:
             self.closed = True
             self._let_go()
             self.screen.close()
-            self.listeners.clear()
 
     # Output
 

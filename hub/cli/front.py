@@ -1,0 +1,117 @@
+"""The actor that serves one client: it runs one command, and is never restarted, since that would run it twice."""
+
+import json
+import logging
+from contextlib import suppress
+from functools import partial
+
+import trio
+
+from actors import Actor, ActorStopped, NoReply, Ref, Refused, Serve
+from hub.channel import Channel
+from hub.cli.complete import complete
+from hub.cli.parse import BadUsage, Invocation, parse
+from hub.commands.call import Call, Reply, TimedOut
+from hub.sessions.environment import Surroundings
+from hub.sessions.hub import Services
+from hub.text import plain
+from hub.wire import VERSION
+from hub.wire.frames import Frame
+
+log = logging.getLogger(__name__)
+
+REQUEST_WITHIN = 30
+CHUNK = 1 << 18
+STATUSES = {BadUsage: 2, TimedOut: 124}
+
+
+class Front(Actor):
+    def __init__(self, services: Services, ref: Ref["Front"], client: Channel) -> None:
+        self._services, self._ref, self._client = services, ref, client
+        self._heard, self._to_hear = trio.open_memory_channel[Frame](16)
+        self._abandonable = False
+
+    async def run(self, serve: Serve) -> None:
+        with self._client:
+            async with trio.open_nursery() as tasks:
+                tasks.start_soon(serve)
+                with suppress(ConnectionError, trio.TooSlowError):
+                    with trio.fail_after(REQUEST_WITHIN):
+                        request = await self._client.receive()
+                    tasks.start_soon(self._listen, tasks.cancel_scope)
+                    await self._answer(request)
+                tasks.cancel_scope.cancel()
+
+    async def _listen(self, work: trio.CancelScope) -> None:
+        """Pass on what the client says. When it has gone, a command that only waits or shows is of no more use."""
+        with suppress(ConnectionError):
+            while True:
+                await self._heard.send(await self._client.receive())
+        if self._abandonable:
+            work.cancel()
+
+    async def _answer(self, request: Frame) -> None:
+        if request.get("version") != VERSION:
+            await self._client.send({"mismatch": VERSION})
+            return
+        status = 0
+        try:
+            await self._run(request)
+        except ConnectionError:
+            return
+        except (BadUsage, Refused, NoReply, ActorStopped) as error:
+            status = STATUSES.get(type(error), 1)
+            await self._complain(str(error))
+        except Exception:
+            log.exception("%s failed", self._ref.name)
+            status = 1
+            await self._complain("an internal error ended this command; see `roost daemon logs`")
+        await self._client.send({"exit": status})
+
+    async def _run(self, request: Frame) -> None:
+        if request["argv"][:1] == ["__complete"]:
+            names = [entry.name for entry in self._services.board.sessions.values() if entry.on_show]
+            await self._emit(False, Reply(None, "\n".join(complete(request["argv"][1:], names))))
+            return
+        command, _, as_json = invocation = parse(request["argv"])
+        self._ref.name += f" ({command.name})"
+        surroundings = Surroundings(request["cwd"], request["env"], request["umask"], request["open_files"])
+        call = Call(
+            self._services,
+            surroundings,
+            self._services.settings.read(surroundings.env),
+            self._client.send,
+            self._to_hear.receive,
+            request["interactive"],
+            request["began"],
+            partial(self._emit, as_json),
+            request["resume"],
+        )
+        if call.from_agent and not command.for_agents:
+            raise Refused(f"an agent may not run `roost {command.name}`; ask the user to do it")
+        await self._client.send({"resume": call.resume if command.repeatable else None})
+        self._abandonable = command.repeatable
+        if not call.resume:
+            for problem in call.settings.problems:
+                await self._complain(problem)
+        await self._perform(invocation, call)
+
+    async def _perform(self, invocation: Invocation, call: Call) -> None:
+        try:
+            if reply := await invocation.command.run(call, **invocation.arguments):
+                await call.emit(reply)
+            if call.ends_daemon:
+                await self._client.send({"exit": 0, "last": True})
+        finally:
+            if call.ends_daemon:  # Also if the client has gone, as it has when it ran in one of the sessions.
+                self._services.home.stopped = True
+                self._services.stopping.set()
+
+    async def _emit(self, as_json: bool, reply: Reply) -> None:
+        text = json.dumps(reply.data) if as_json else reply.text
+        text += "\n" * bool(text)
+        for start in range(0, len(text), CHUNK):
+            await self._client.send({"out": text[start : start + CHUNK]})
+
+    async def _complain(self, text: str) -> None:
+        await self._client.send({"err": f"roost: {plain(text)}\n"})

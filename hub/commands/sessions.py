@@ -1,0 +1,113 @@
+"""Starting, listing, renaming and closing sessions."""
+
+import dataclasses
+import os
+import secrets
+import time
+from typing import Annotated
+
+from actors import Refused
+from harnesses.definition import harnesses
+from harnesses.launch import COMMAND, SHELL, find_harness, is_agent
+from hub.commands.call import Call, Reply, columns
+from hub.commands.table import Arg, SessionName, command
+from hub.sessions.board import Entry
+from hub.sessions.environment import login_environment
+from hub.sessions.hub import Hub
+from hub.sessions.session import Session
+from hub.settings.declared import SCROLLBACK, SIZE, parse_size
+from hub.store.records import SessionRecord
+from hub.store.store import Store
+
+
+@command(
+    "new",
+    "roost new",
+    "roost new claude --name review --model opus --prompt 'Review this branch'",
+    "roost new --name server -- npm run dev",
+    for_agents=True,
+)
+async def new(
+    call: Call,
+    harness: Annotated[str | None, Arg("an agent, or shell (the default)", suggest=harnesses)] = None,
+    words: Annotated[
+        tuple[str, ...], Arg("a command to run, or more arguments for the harness", "COMMAND", after_dashes=True)
+    ] = (),
+    *,
+    name: Annotated[str | None, Arg("what to call it; by default, its program's name")] = None,
+    cwd: Annotated[str, Arg("the folder to start in", "FOLDER", suggest="paths")] = ".",
+    model: Annotated[str | None, Arg("the agent's model")] = None,
+    prompt: Annotated[str | None, Arg("the agent's first prompt", "TEXT")] = None,
+    yolo: Annotated[bool, Arg("let the agent act without asking")] = False,
+    size: Annotated[tuple[int, int] | None, Arg("its size until a console shows it", "120x40", parse_size)] = None,
+    env_file: Annotated[str | None, Arg("more variables, read again after a reboot", "FILE", suggest="paths")] = None,
+) -> Reply:
+    """Start an agent, a shell or any command, without attaching."""
+    if harness:
+        find_harness(harness)
+    harness = harness or (COMMAND if words else SHELL)
+    if call.from_agent and (yolo or words or env_file or not is_agent(harness)):
+        raise Refused("an agent may start only another agent, with no --yolo and no arguments; ask the user to do it")
+    draft = SessionRecord(
+        id=secrets.token_hex(4),
+        name=name if name is not None else os.path.basename(words[0]) if harness == COMMAND else harness,
+        harness=harness,
+        arguments=tuple(words),
+        model=model,
+        yolo=yolo,
+        env_file=env_file and call.path(env_file),
+        cwd=call.path(cwd),
+        project="",
+        size=size or parse_size(call.settings[SIZE]),
+        created=time.time(),
+    )
+    hub, scrollback = call.services.hub, call.settings[SCROLLBACK]
+    entry = await hub.ask(Hub.create, draft, name is not None, call.surroundings, prompt, scrollback)
+    await (await hub.ask(Hub.actor, entry.id)).ask(Session.terminal)
+    return Reply(entry.row(), entry.name)
+
+
+@command("ls", "roost ls", "roost ls --all --json", for_agents=True, repeatable=True)
+async def ls(call: Call, *, all: Annotated[bool, Arg("add the sessions that have ended")] = False) -> Reply:  # noqa: A002
+    """List the sessions."""
+    known = list(call.services.board.sessions.values())
+    entries = [entry for entry in known if all or entry.running]
+    if all:
+        entries += map(Entry, await call.services.store.ask(Store.closed_sessions))
+    rows = [
+        (each.name, each.record.harness, each.status.state + "*" * each.record.unseen, each.record.pid, each.id, call.shorten(each.record.cwd), each.status.detail)
+        for each in entries
+    ]
+    lines = [columns([("NAME", "HARNESS", "STATE", "PID", "ID", "FOLDER", "DETAIL"), *rows])] if rows else ["No sessions. Start one with `roost new`, or open the console with `roost`."]
+    if not all and (failed := [entry.name for entry in known if entry.failed]):
+        lines.append(f"Failed: {', '.join(failed)}. See `roost ls --all` and `roost read NAME`.")
+    return Reply([entry.row() for entry in entries], "\n".join(lines))
+
+
+@command("rename", "roost rename shell build", surfaces=("cli", "console"), keys=("prefix ,", "sidebar r"))
+async def rename(call: Call, name: SessionName, new_name: Annotated[str, Arg("its new name")]) -> Reply:
+    """Rename a session."""
+    entry = await call.services.hub.ask(Hub.rename, (await call.session(name)).id, new_name)
+    return Reply(entry.row())
+
+
+@command(
+    "close",
+    "roost close review",
+    surfaces=("cli", "console"),
+    keys=("prefix x", "sidebar x"),
+    confirm="Close {name}? This ends every process in it.",
+)
+async def close(call: Call, name: SessionName) -> Reply:
+    """Close a session, and end every process that it started."""
+    key = (await call.session(name)).id
+    if key in call.services.board.sessions:
+        await (await call.services.hub.ask(Hub.close, key)).wait()
+    return Reply((await call.session(key)).row())
+
+
+async def revive(call: Call) -> None:
+    """Bring back what a shutdown or a reboot interrupted. Only opening the console and `daemon start` do this."""
+    if any(entry.record.phase == "interrupted" for entry in call.services.board.sessions.values()):
+        surroundings = dataclasses.replace(call.surroundings, env=await login_environment(call.surroundings.env))
+        await call.services.hub.ask(Hub.revive, surroundings, call.settings[SCROLLBACK], timeout=120)

@@ -1,0 +1,1 @@
+"""The daemon: one trio loop under one supervision tree."""

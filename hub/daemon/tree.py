@@ -1,0 +1,66 @@
+"""The supervision tree. Each child needs those before it, so one that crashes restarts those after it.
+
+No restart touches a program: sessions come back from their recordings, and clients reconnect.
+"""
+
+import errno
+import itertools
+import logging
+from functools import partial
+from pathlib import Path
+
+import trio
+
+from actors import Actor, Child, Ref, Restart, Serve, Strategy, Supervisor
+from hub.channel import Channel
+from hub.cli.front import Front
+from hub.sessions.hub import Hub, Services
+from hub.sessions.keeper_link import KeeperLink
+from hub.store.store import Store
+
+log = logging.getLogger(__name__)
+
+
+def tree(services: Services, listener: trio.socket.SocketType) -> Supervisor:
+    def pool(ref: Ref[Supervisor]) -> Child:
+        return Child(ref, partial(Supervisor, ref, strategy=Strategy.POOL))
+
+    return Supervisor(
+        services.root,
+        Child(services.store, partial(Store, Path(services.home.path("roost.db")))),
+        Child(services.keeper, partial(KeeperLink, services.home, {})),
+        Child(services.hub, partial(Hub, services)),
+        pool(services.sessions),
+        pool(services.fronts),
+        Child(Ref("door"), partial(Door, services, listener)),
+        strategy=Strategy.REST_FOR_ONE,
+    )
+
+
+class Door(Actor):
+    """Lets clients in, once every session has its actor."""
+
+    _numbers = itertools.count(1)
+
+    def __init__(self, services: Services, listener: trio.socket.SocketType) -> None:
+        self._services, self._listener = services, listener
+
+    async def run(self, serve: Serve) -> None:
+        await self._services.hub.ask(Hub.recover, timeout=120)
+        async with trio.open_nursery() as tasks:
+            tasks.start_soon(self._accept)
+            await serve()
+
+    async def _accept(self) -> None:
+        while True:
+            try:
+                connection, _ = await self._listener.accept()
+            except OSError as error:
+                if error.errno not in (errno.EMFILE, errno.ENFILE, errno.ECONNABORTED):
+                    raise
+                log.warning("a client has to wait: %s", error)
+                await trio.sleep(1)
+                continue
+            ref = Ref[Front](f"client {next(self._numbers)}")
+            front = partial(Front, self._services, ref, Channel(connection))
+            await self._services.fronts.tell(Supervisor.add, Child(ref, front, Restart.TEMPORARY))

@@ -1,0 +1,1 @@
+"""The kit that Roost's terminal interfaces share: decoding input, themes, styled text and dialogs."""

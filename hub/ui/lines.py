@@ -1,0 +1,42 @@
+"""Rows of styled text. Whatever goes through here stays text, and takes exactly the cells that it is given."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len, set_cell_size
+
+from hub.text import plain
+from hub.ui.theme import Theme
+
+
+class Span(NamedTuple):
+    text: str
+    style: str = ""
+    click: object = None  # What a click on it means.
+
+
+def width_of(spans: Sequence[Span]) -> int:
+    return sum(cell_len(plain(span.text)) for span in spans)
+
+
+def cut(spans: Sequence[Span], width: int) -> list[Span]:
+    kept = []
+    for span in spans:
+        text = plain(span.text)
+        if cell_len(text) > width:
+            return [*kept, span._replace(text=set_cell_size(text, width - 1) + "…")] if width > 0 else kept
+        kept.append(span._replace(text=text))
+        width -= cell_len(text)
+    return kept
+
+
+def line(width: int, left: Sequence[Span], right: Sequence[Span] = (), ground: str = "") -> list[Span]:
+    """Spans at both ends, on a ground. The left is cut to leave room for the right."""
+    right = cut(right, width)
+    left = cut(left, width - width_of(right))
+    spans = [*left, Span(" " * (width - width_of(left) - width_of(right))), *right]
+    return [span._replace(style=f"{ground} {span.style}") for span in spans if span.text]
+
+
+def ansi(spans: Sequence[Span], theme: Theme) -> bytes:
+    return "".join([*(theme.sgr(span.style) + span.text for span in spans), "\x1b[0m"]).encode()

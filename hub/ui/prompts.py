@@ -1,0 +1,108 @@
+"""The common dialogs: a yes or no, a line of text, and a choice from a list."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Generic, NamedTuple, TypeVar
+
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.document import Document
+from prompt_toolkit.layout import BufferControl, HSplit, VSplit, Window
+
+from hub.terminal.keys import CTRL, SHIFT, Key
+from hub.ui.dialog import ENTER, Dialog, text_window
+from hub.ui.lines import Span, line
+
+T = TypeVar("T")
+
+BUTTON, MAIN_BUTTON = "bg:selected", "fg:ink bg:accent bold"
+STEPS = {Key("Down"): 1, Key("n", CTRL): 1, Key("Tab"): 1, Key("Up"): -1, Key("p", CTRL): -1, Key("Tab", SHIFT): -1}
+
+
+def text_field(text: str = "") -> tuple[Buffer, Window]:
+    buffer = Buffer(document=Document(text), multiline=False)
+    return buffer, Window(BufferControl(buffer, focus_on_click=True), height=1, style="bg:surface")
+
+
+def buttons(dialog: Dialog[T], word: str) -> Window:
+    confirm = Span(f" {word} ", MAIN_BUTTON, partial(dialog.press, ENTER))
+    return text_window(lambda: [confirm, Span("  "), Span(" Cancel ", BUTTON, dialog.close)], height=1)
+
+
+class Confirm(Dialog[bool]):
+    hints = (("y", "yes"), ("Esc", "no"))
+
+    def __init__(self, title: str, question: str) -> None:
+        text = text_window(lambda: [Span(question)], wrap_lines=True)
+        super().__init__(title, HSplit([text, Window(height=1), buttons(self, "Yes")]))
+
+    def on_key(self, key: Key) -> bool:
+        if key in (ENTER, Key("y"), Key("n")):
+            self.close(key != Key("n"))
+        return True
+
+
+class AskText(Dialog[str]):
+    def __init__(self, title: str, label: str, text: str = "") -> None:
+        self._buffer, field = text_field(text)
+        heading = text_window(lambda: [Span(label, "fg:muted")], height=1)
+        super().__init__(title, HSplit([heading, field, Window(height=1), buttons(self, "OK")]))
+
+    def on_key(self, key: Key) -> bool:
+        if key == ENTER:
+            self.close(self._buffer.text.strip())
+        return key == ENTER
+
+
+class Choice(NamedTuple, Generic[T]):
+    value: T
+    label: str
+    note: str = ""
+
+
+def best_matches(choices: Sequence[Choice[T]], query: str) -> list[Choice[T]]:
+    """Those that hold every word of the query, with labels that begin with it first."""
+    query = query.strip().lower()
+    found = [each for each in choices if all(word in f"{each.label} {each.note}".lower() for word in query.split())]
+    return sorted(found, key=lambda each: (not each.label.lower().startswith(query), query not in each.label.lower()))
+
+
+def list_rows(
+    choices: Sequence[Choice[T]], chosen: int, height: int, width: int, pick: Callable[[Choice[T]], None]
+) -> list[Span]:
+    """The part of a list that has the chosen row in it."""
+    top, spans = max(0, min(chosen - height // 2, len(choices) - height)), []
+    for index, each in enumerate(choices[top : top + height], top):
+        marker, ground = ("▸ ", "bg:selected bold") if index == chosen else ("  ", "")
+        row = line(width, [Span(marker, "fg:accent"), Span(each.label)], [Span(f" {each.note} ", "fg:muted nobold")], ground)
+        spans += [*(span._replace(click=partial(pick, each)) for span in row), Span("\n")]
+    return spans[:-1]
+
+
+class Picker(Dialog[T]):
+    width = 76
+    hints = (("↑↓", "choose"), ("Enter", "confirm"), ("Esc", "cancel"))
+    ROWS = 14
+
+    def __init__(self, title: str, choices: Sequence[Choice[T]]) -> None:
+        self._choices, self._chosen, self._room = choices, 0, (self.width - 4, self.ROWS)
+        self._query, field = text_field()
+        self._query.on_text_changed += lambda _: setattr(self, "_chosen", 0)
+        search = VSplit([text_window(lambda: [Span("› ", "fg:accent bg:surface bold")], width=2), field])
+        super().__init__(title, HSplit([search, text_window(self._rows, height=lambda: self._room[1])]))
+
+    def render(self, cols: int, rows: int) -> list[list[Span]]:
+        self._room = min(self.width, cols) - 4, max(1, min(self.ROWS, len(self._choices), rows - 3))
+        return super().render(cols, rows)
+
+    def _rows(self) -> list[Span]:
+        found = best_matches(self._choices, self._query.text)
+        rows = list_rows(found, self._chosen, self._room[1], self._room[0], lambda each: self.close(each.value))
+        return rows or [Span("  Nothing matches", "fg:muted")]
+
+    def on_key(self, key: Key) -> bool:
+        found = best_matches(self._choices, self._query.text)
+        if key in STEPS and found:
+            self._chosen = (self._chosen + STEPS[key]) % len(found)
+        elif key == ENTER and found:
+            self.close(found[self._chosen].value)
+        return key in STEPS or key == ENTER
