@@ -29,7 +29,7 @@ class Front(Actor):
     def __init__(self, services: Services, ref: Ref["Front"], client: Channel) -> None:
         self._services, self._ref, self._client = services, ref, client
         self._heard, self._to_hear = trio.open_memory_channel[Frame](16)
-        self._abandonable = False
+        self._abandonable: Call | None = None
 
     async def run(self, serve: Serve) -> None:
         with self._client:
@@ -48,6 +48,7 @@ class Front(Actor):
             while True:
                 await self._heard.send(await self._client.receive())
         if self._abandonable:
+            self._abandonable.client_gone = True
             work.cancel()
 
     async def _answer(self, request: Frame) -> None:
@@ -90,7 +91,7 @@ class Front(Actor):
         if call.from_agent and not command.for_agents:
             raise Refused(f"an agent may not run `roost {command.name}`; ask the user to do it")
         await self._client.send({"resume": call.resume if command.repeatable else None})
-        self._abandonable = command.repeatable
+        self._abandonable = call if command.repeatable else None
         if not call.resume:
             for problem in call.settings.problems:
                 await self._complain(problem)

@@ -37,7 +37,9 @@ def find_command(words: list[str]) -> tuple[Command, list[str]]:
     if actions := [name.split()[1] for name in known if name.startswith(f"{words[0]} ")]:
         raise BadUsage(f"`roost {words[0]}` needs one of: {', '.join(actions)}")
     close = difflib.get_close_matches(words[0], {name.split()[0] for name in known}, n=1)
-    raise BadUsage(f"there is no command {words[0]!r}; " + (f"did you mean {close[0]}?" if close else "see `roost --help`"))
+    raise BadUsage(
+        f"there is no command {words[0]!r}; " + (f"did you mean {close[0]}?" if close else "see `roost --help`")
+    )
 
 
 def parse(argv: list[str]) -> Invocation:
@@ -57,7 +59,7 @@ def parse(argv: list[str]) -> Invocation:
         arguments = vars(parser_for(command.name).parse_args([*options, "--", *tail]))
     else:
         arguments = vars(parser_for(command.name).parse_intermixed_args(options))
-    return Invocation(command, arguments, arguments.pop("json") or leading_json)
+    return Invocation(command, arguments, bool(arguments.pop("json")) or leading_json)
 
 
 @cache
@@ -65,8 +67,13 @@ def parser_for(name: str) -> argparse.ArgumentParser:
     command = COMMANDS[name]
     parser = _Parser(
         f"roost {name}",
-        usage=f"roost {usage(command)} [OPTIONS]" + "".join(f" [-- {each.shown_as}...]" for each in command.parameters if each.arg.after_dashes).replace("%", "%%"),
-        description="\n\n".join([command.help, *(f"After --: {each.arg.help}." for each in command.parameters if each.arg.after_dashes)]),
+        usage=f"roost {usage(command)} [OPTIONS]"
+        + "".join(f" [-- {each.shown_as}...]" for each in command.parameters if each.arg.after_dashes).replace(
+            "%", "%%"
+        ),
+        description="\n\n".join(
+            [command.help, *(f"After --: {each.arg.help}." for each in command.parameters if each.arg.after_dashes)]
+        ),
         epilog="\n  ".join(["examples:", *command.examples]),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         add_help=False,

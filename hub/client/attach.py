@@ -1,6 +1,5 @@
 """The client's part in a console: lend the terminal to the daemon, pass signals on, and take the terminal back."""
 
-import os
 import select
 import signal
 import socket

@@ -30,4 +30,6 @@ def _spares_typing(text: str) -> None:
         raise ValueError(f"{text!r} could never be typed into a pane; add C- or M-")
 
 
-PREFIX = Setting("keys.prefix", "C-b", "The key before a command. Pressed twice, it goes to the pane.", check=_spares_typing)
+PREFIX = Setting(
+    "keys.prefix", "C-b", "The key before a command. Pressed twice, it goes to the pane.", check=_spares_typing
+)

@@ -40,6 +40,7 @@ class Call:
     emit: Callable[[Reply], Awaitable[None]]  # For commands that answer more than once.
     resume: dict[str, Any] = field(default_factory=dict)  # What it told the client, under that earlier daemon.
     ends_daemon: bool = False
+    client_gone: bool = False
 
     @property
     def inside(self) -> Entry | None:

@@ -23,7 +23,9 @@ async def list_settings(call: Call) -> Reply:
     """List every setting and key binding, with its value and where that comes from."""
     described = [_describe(SETTINGS[name], call.settings) for name in sorted(SETTINGS)]
     rows = [(each["name"], spell(each["value"]), each["source"], each["help"]) for each in described]
-    return Reply(described, f"{columns([('SETTING', 'VALUE', 'FROM', 'MEANING'), *rows])}\n\nFile: {call.services.settings.path}")
+    return Reply(
+        described, f"{columns([('SETTING', 'VALUE', 'FROM', 'MEANING'), *rows])}\n\nFile: {call.services.settings.path}"
+    )
 
 
 @command("config get", "roost config get keys.prefix", for_agents=True, repeatable=True)

@@ -20,6 +20,7 @@ from hub.terminal.emulator import Point
 from hub.terminal.history import Mark
 from hub.terminal.keys import NAMED, Key, parse_key
 from hub.terminal.terminal import Terminal
+from hub.text import plain
 from schedules.durations import parse_duration
 
 LONGEST_MATCH = 5
@@ -78,7 +79,9 @@ async def wait(
     call: Call,
     name: SessionName,
     *,
-    until: Annotated[frozenset[str] | None, Arg("a state, or several with commas", "STATE", _states, lambda: STATES)] = None,
+    until: Annotated[
+        frozenset[str] | None, Arg("a state, or several with commas", "STATE", _states, lambda: STATES)
+    ] = None,
     match: Annotated["regex.Pattern[str] | None", Arg("text on the screen, or yet to come", "REGEX", _pattern)] = None,
     timeout: Annotated[float, Arg("give up after this long, with status 124", "DURATION", parse_duration)] = math.inf,
 ) -> Reply:
@@ -97,7 +100,7 @@ async def wait(
         while True:
             changed, entry = call.services.board.next_change, await call.session(key)
             if entry.status.state in states:
-                return Reply(entry.row(), " ".join(filter(None, entry.status[:2])))  # type: ignore[arg-type]
+                return Reply(entry.row(), plain(f"{entry.status.state} {entry.status.detail}".strip()))
             if not entry.running:
                 raise _ended_first(entry)
             await changed.wait()

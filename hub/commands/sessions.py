@@ -75,10 +75,22 @@ async def ls(call: Call, *, all: Annotated[bool, Arg("add the sessions that have
     if all:
         entries += map(Entry, await call.services.store.ask(Store.closed_sessions))
     rows = [
-        (each.name, each.record.harness, each.status.state + "*" * each.record.unseen, each.record.pid, each.id, call.shorten(each.record.cwd), each.status.detail)
+        (
+            each.name,
+            each.record.harness,
+            each.status.state + "*" * each.record.unseen,
+            each.record.pid,
+            each.id,
+            call.shorten(each.record.cwd),
+            each.status.detail,
+        )
         for each in entries
     ]
-    lines = [columns([("NAME", "HARNESS", "STATE", "PID", "ID", "FOLDER", "DETAIL"), *rows])] if rows else ["No sessions. Start one with `roost new`, or open the console with `roost`."]
+    lines = (
+        [columns([("NAME", "HARNESS", "STATE", "PID", "ID", "FOLDER", "DETAIL"), *rows])]
+        if rows
+        else ["No sessions. Start one with `roost new`, or open the console with `roost`."]
+    )
     if not all and (failed := [entry.name for entry in known if entry.failed]):
         lines.append(f"Failed: {', '.join(failed)}. See `roost ls --all` and `roost read NAME`.")
     return Reply([entry.row() for entry in entries], "\n".join(lines))

@@ -31,7 +31,11 @@ async def tree(call: Call) -> Reply:
 
 def _describe(ref: Ref[Any], names: Mapping[str, str]) -> dict[str, Any]:
     facts = {"state": ref.state, "restarts": ref.restarts, "mailbox": ref.depth, "capacity": ref.capacity}
-    return {"name": names.get(ref.name, ref.name), **facts, "children": [_describe(each, names) for each in ref.children]}
+    return {
+        "name": names.get(ref.name, ref.name),
+        **facts,
+        "children": [_describe(each, names) for each in ref.children],
+    }
 
 
 def _rows(node: dict[str, Any], branch: str, indent: str) -> Iterator[tuple[object, ...]]:

@@ -51,7 +51,9 @@ def _open_log(home: Home) -> None:
     with suppress(FileNotFoundError):
         if os.path.getsize(home.log) > LARGEST_LOG:
             os.replace(home.log, f"{home.log}.old")
-    logging.basicConfig(filename=home.log, level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", errors="backslashreplace")
+    logging.basicConfig(
+        filename=home.log, level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", errors="backslashreplace"
+    )
     faulthandler.enable()
 
 

@@ -69,6 +69,7 @@ class Board:
     def __init__(self) -> None:
         self.sessions: dict[str, Entry] = {}  # All that are not closed, by id, the oldest first.
         self.layout = Layout()
+        self.settings_changes = 0
         self.next_change = trio.Event()
         self._events: deque[Event] = deque(maxlen=EVENTS_KEPT)
         self._count = 0

@@ -66,7 +66,9 @@ async def login_environment(env: Mapping[str, str]) -> Mapping[str, str]:
     command = [program_of(harnesses()[SHELL], env), "-l", "-c", shlex.join([sys.executable, "-Ic", _PRINT_ENVIRONMENT])]
     with trio.move_on_after(LOGIN_WITHIN):
         try:
-            ran = await trio.run_process(command, env=dict(env), capture_stdout=True, stderr=subprocess.DEVNULL, check=False)
+            ran = await trio.run_process(
+                command, env=dict(env), capture_stdout=True, stderr=subprocess.DEVNULL, check=False
+            )
             return dict(json.loads(ran.stdout.rpartition(_MARK.encode())[2].splitlines()[0]))
         except (OSError, ValueError, IndexError):
             pass

@@ -115,7 +115,9 @@ class Hub(Actor):
             name = entry.name if entry.name not in self._taken() else free_name(entry.name, self._taken())
             record = replace(entry.record, name=name, phase="running", note="", code=None)
             try:
-                await self._launch(record, await trio.to_thread.run_sync(order_for, record, surroundings, None), scrollback)
+                await self._launch(
+                    record, await trio.to_thread.run_sync(order_for, record, surroundings, None), scrollback
+                )
             except Refused as refusal:
                 await self._update(replace(record, phase="ended", note=f"not brought back: {refusal}"), "exited")
                 await self._watch(self._board.sessions[record.id].record, None)
@@ -124,7 +126,9 @@ class Hub(Actor):
         """The session leaves the board now. The event is set when the last of its processes has gone."""
         gone = trio.Event()
         record = self._entry(key).record
-        await self._update(replace(record, phase="closed", note=record.note if record.phase == "ended" else "closed"), "closed")
+        await self._update(
+            replace(record, phase="closed", note=record.note if record.phase == "ended" else "closed"), "closed"
+        )
         self._tasks.start_soon(self._end, [key], record.created, gone)
         return gone
 
@@ -149,12 +153,17 @@ class Hub(Actor):
         await self._watch(record, program, scrollback)
         return self._board.sessions[record.id]
 
-    async def _watch(self, record: SessionRecord, program: Program | None, scrollback: int = SCROLLBACK.default) -> None:
+    async def _watch(
+        self, record: SessionRecord, program: Program | None, scrollback: int = SCROLLBACK.default
+    ) -> None:
         if record.id in self._actors and self._actors[record.id].state != "stopped":
             return
         self._board.sessions[record.id] = Entry(record)
-        self._actors[record.id] = ref = Ref(f"session {record.id}")
-        report = partial(self._services.hub.tell, Hub.sighted, record.id)
+        self._actors[record.id] = ref = Ref[Session](f"session {record.id}")
+
+        async def report(sighting: Sighting) -> None:
+            await self._services.hub.tell(Hub.sighted, record.id, sighting)
+
         make = partial(Session, record, program, self._screens / record.id, scrollback, self._colours, report)
         await self._services.sessions.ask(Supervisor.add, Child(ref, make, budget=SESSION_BUDGET))
         self._tasks.start_soon(self._monitor, record.id, ref)
@@ -168,7 +177,9 @@ class Hub(Actor):
     async def _end(self, keys: Sequence[str], since: float, done: trio.Event) -> None:
         """End the processes first: while they say their last words, the actors still read their terminals."""
         programs = await self._services.keeper.ask(KeeperLink.programs)
-        leaders = {key: programs[key].pid if key in programs and not programs[key].ended.is_set() else None for key in keys}
+        leaders = {
+            key: programs[key].pid if key in programs and not programs[key].ended.is_set() else None for key in keys
+        }
         ours = [os.getpid(), int((self._services.home.holder("keeper") or {}).get("pid", 0))]
         await end_trees(leaders, since, ours, self._services.settings.read(os.environ)[CLOSE_GRACE])
         await self._forget(keys)
@@ -202,7 +213,9 @@ class Hub(Actor):
         # An actor's first sighting may be old news, replayed from its recording.
         news = sighting.rang or (status.finished and not entry.seen.finished and entry.terminal is sighting.terminal)
         record = replace(record, unseen=record.unseen or (news and not sighting.terminal.viewers))
-        await self._update(record, "state" if entry.running and status.state != entry.seen.state else None, must_save=False)
+        await self._update(
+            record, "state" if entry.running and status.state != entry.seen.state else None, must_save=False
+        )
 
     async def given_up(self, key: str) -> None:
         if entry := self._board.sessions.get(key):
@@ -213,7 +226,9 @@ class Hub(Actor):
     async def _exited(self, record: SessionRecord, program: Program) -> None:
         await self._update(replace(record, phase="ended", code=program.code), "exited", must_save=False)
         await self._services.keeper.ask(KeeperLink.release, record.id)
-        finished = [entry for entry in self._board.sessions.values() if entry.record.phase == "ended" and not entry.failed]
+        finished = [
+            entry for entry in self._board.sessions.values() if entry.record.phase == "ended" and not entry.failed
+        ]
         for entry in [entry for entry in finished if entry.id != record.id][: 1 - FINISHED_SCREENS_KEPT]:
             await self._update(replace(entry.record, phase="closed"), must_save=False)
             self._tasks.start_soon(self._forget, [entry.id])
@@ -246,6 +261,7 @@ class Hub(Actor):
 
     async def configure(self, setting: Setting[Any], value: object) -> None:
         await trio.to_thread.run_sync(self._services.settings.write, setting, value)
+        self._board.settings_changes += 1
         self._board.changed("setting", name=setting.name)
 
     def _entry(self, key: str) -> Entry:
@@ -255,7 +271,12 @@ class Hub(Actor):
 
     def _taken(self, *, ended_too: bool = False) -> Mapping[str, Entry]:
         sessions = self._board.sessions.values()
-        return {name: entry for entry in sessions if entry.running or (ended_too and entry.record.code != 0) for name in (entry.name, entry.id)}
+        return {
+            name: entry
+            for entry in sessions
+            if entry.running or (ended_too and entry.record.code != 0)
+            for name in (entry.name, entry.id)
+        }
 
     def _claim(self, name: str) -> str:
         if check_name(name) in self._taken():

@@ -115,7 +115,12 @@ class KeeperLink(Actor):
             case {"op": "ready"}:
                 for key in self._programs.keys() - known:
                     program = self._programs[key]
-                    facts = {"pid": program.pid, "env": program.env, "ended": program.ended.is_set(), "code": program.code}
+                    facts = {
+                        "pid": program.pid,
+                        "env": program.env,
+                        "ended": program.ended.is_set(),
+                        "code": program.code,
+                    }
                     await self._send({"op": "adopt", "id": key, **facts}, program.master)
                 self._connected.set()
 

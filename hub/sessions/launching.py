@@ -23,7 +23,9 @@ def order_for(record: SessionRecord, surroundings: Surroundings, prompt: str | N
     if not os.path.isdir(record.cwd):
         raise Refused(f"there is no folder {record.cwd}; create it, or choose another with --cwd")
     env = session_environment(record.id, record.cwd, surroundings.env, record.env_file)
-    program, *rest = launch_line(record.harness, env, record.arguments, model=record.model, yolo=record.yolo, prompt=prompt)
+    program, *rest = launch_line(
+        record.harness, env, record.arguments, model=record.model, yolo=record.yolo, prompt=prompt
+    )
     path = find_program(program, record.cwd, env.get("PATH", os.defpath))
     if not path:
         harness = harnesses().get(record.harness)

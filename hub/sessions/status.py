@@ -10,7 +10,13 @@ State = Literal["starting", "idle", "working", "blocked", "limited", "error", "e
 STATES: tuple[State, ...] = get_args(State)
 NEEDS_A_PERSON: tuple[State, ...] = ("blocked", "limited", "error")
 
-_REPORTED: dict[str, State] = {"idle": "idle", "done": "idle", "working": "working", "blocked": "blocked", "error": "error"}
+_REPORTED: dict[str, State] = {
+    "idle": "idle",
+    "done": "idle",
+    "working": "working",
+    "blocked": "blocked",
+    "error": "error",
+}
 
 
 class Status(NamedTuple):

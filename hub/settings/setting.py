@@ -78,7 +78,9 @@ def find_setting(name: str) -> Setting[Any]:
     if setting := SETTINGS.get(name.lower()) or SETTINGS.get(name.lower().replace("_", "-")):
         return setting
     close = difflib.get_close_matches(name, SETTINGS, n=1)
-    raise Refused(f"no setting is named {name!r}; " + (f"did you mean {close[0]}?" if close else "see `roost config list`"))
+    raise Refused(
+        f"no setting is named {name!r}; " + (f"did you mean {close[0]}?" if close else "see `roost config list`")
+    )
 
 
 def spell(value: Any) -> str:

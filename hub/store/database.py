@@ -87,4 +87,6 @@ def _replace_with_backup(path: Path, error: Exception) -> None:
     newest = max(_backups(path).glob("*.db"), key=lambda backup: backup.stat().st_mtime, default=None)
     if newest:
         shutil.copyfile(newest, path)
-    log.error("the store was damaged (%s): kept as %s, and replaced by %s", error, aside + path.name, newest or "a new one")
+    log.error(
+        "the store was damaged (%s): kept as %s, and replaced by %s", error, aside + path.name, newest or "a new one"
+    )

@@ -39,7 +39,9 @@ def encode_key(emulator: Emulator, key: Key) -> bytes:
     # The library sends these to anyone, but a shell would show them as junk. Send what an old terminal would.
     if key.mods & CTRL and key.name in _SAME_AS:
         return _encode(emulator, Key(_SAME_AS[key.name], key.mods & ALT))
-    simpler = (Key(key.name.lower() if len(key.name) == 1 else key.name, key.mods & kept) for kept in (CTRL | ALT, ALT, 0))
+    simpler = (
+        Key(key.name.lower() if len(key.name) == 1 else key.name, key.mods & kept) for kept in (CTRL | ALT, ALT, 0)
+    )
     return next((data for key in simpler if not _EXTENDED.fullmatch(data := _encode(emulator, key))), b"")
 
 
@@ -68,7 +70,9 @@ def _encode(emulator: Emulator, key: Key) -> bytes:
 def encode_mouse(emulator: Emulator, mouse: Mouse) -> bytes:
     """Nothing, if the program did not ask for this kind of event."""
     (cols, rows), (wide, high) = emulator.size, CELL_PIXELS
-    size = ffi.new("GhosttyMouseEncoderSize*", [ffi.sizeof("GhosttyMouseEncoderSize"), cols * wide, rows * high, wide, high])
+    size = ffi.new(
+        "GhosttyMouseEncoderSize*", [ffi.sizeof("GhosttyMouseEncoderSize"), cols * wide, rows * high, wide, high]
+    )
     lib.ghostty_mouse_encoder_setopt_from_terminal(_mouse_encoder, emulator.modes_handle)
     lib.ghostty_mouse_encoder_setopt(_mouse_encoder, lib.GHOSTTY_MOUSE_ENCODER_OPT_SIZE, size)
     lib.ghostty_mouse_event_set_action(_mouse_event, _ACTIONS[mouse.action])

@@ -11,8 +11,16 @@ NAMED = (
     *("PageUp", "PageDown", "Insert", "Delete", *(f"F{number}" for number in range(1, 25))),
 )
 _ALIASES = {name.lower(): name for name in NAMED} | {
-    **{"space": " ", "esc": "Escape", "return": "Enter", "backspace": "BSpace", "ic": "Insert", "dc": "Delete"},
-    **{"ppage": "PageUp", "pgup": "PageUp", "npage": "PageDown", "pgdn": "PageDown"},
+    "space": " ",
+    "esc": "Escape",
+    "return": "Enter",
+    "backspace": "BSpace",
+    "ic": "Insert",
+    "dc": "Delete",
+    "ppage": "PageUp",
+    "pgup": "PageUp",
+    "npage": "PageDown",
+    "pgdn": "PageDown",
 }
 _MODIFIERS = {"c": CTRL, "ctrl": CTRL, "m": ALT, "alt": ALT, "s": SHIFT, "shift": SHIFT}
 _MODIFIER = re.compile(rf"({'|'.join(_MODIFIERS)})[-+](?=.)|\^(?=.)", re.IGNORECASE)

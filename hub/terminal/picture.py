@@ -1,4 +1,4 @@
-"""What an emulator shows, ready for a console to paint. Rows are rebuilt only when they change, once for all consoles."""
+"""What an emulator shows, ready to paint. Rows are rebuilt only when they change, once for all consoles."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager

@@ -151,7 +151,16 @@ def _printable(text: str) -> str:
     return text.replace(_EMPTY, " ").replace(_TAIL, "")
 
 
-_ATTRIBUTES = {"bold": 1, "faint": 2, "italic": 3, "blink": 5, "inverse": 7, "invisible": 8, "strikethrough": 9, "overline": 53}  # fmt: skip
+_ATTRIBUTES = {
+    "bold": 1,
+    "faint": 2,
+    "italic": 3,
+    "blink": 5,
+    "inverse": 7,
+    "invisible": 8,
+    "strikethrough": 9,
+    "overline": 53,
+}
 
 
 @lru_cache(maxsize=8192)
@@ -167,5 +176,7 @@ def _style_sgr(raw: bytes) -> str:
         elif colour.tag == lib.GHOSTTY_STYLE_COLOR_PALETTE and code == 58:
             codes.append(f"58:5:{index}")
         elif colour.tag == lib.GHOSTTY_STYLE_COLOR_PALETTE:
-            codes.append(f"{code};5;{index}" if index > 15 else str(code - 8 + index if index < 8 else code + 44 + index))
+            codes.append(
+                f"{code};5;{index}" if index > 15 else str(code - 8 + index if index < 8 else code + 44 + index)
+            )
     return f"\x1b[{';'.join(codes)}m"

@@ -116,7 +116,11 @@ class Screen:
         return self._recording.backlog
 
     def checkpoint(self) -> None:
-        facts = {"size": self.emulator.size, "scrollback": self._scrollback, "reports": msgspec.to_builtins(self.reports)}
+        facts = {
+            "size": self.emulator.size,
+            "scrollback": self._scrollback,
+            "reports": msgspec.to_builtins(self.reports),
+        }
         try:
             self._recording.checkpoint(Checkpoint(facts, self.emulator.snapshot()))
         except (EmulatorError, OSError) as error:

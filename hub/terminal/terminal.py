@@ -31,8 +31,9 @@ _compressing = trio.Lock()  # One at a time, or each turn of the loop would take
 
 
 class Viewer(Protocol):
+    @property
+    def used_at(self) -> float: ...
     def changed(self) -> None: ...
-    def rang(self) -> None: ...
     def copied(self, text: str) -> None: ...
 
 
@@ -137,6 +138,8 @@ class Terminal:
         self.viewers.remove(viewer)
         self.screen.watched = bool(self.viewers)
         self._lull.set()  # Scrolling back has unpacked history.
+        for other in self.viewers:  # One of them now decides the size.
+            other.changed()
 
     # Input
 

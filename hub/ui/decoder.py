@@ -1,4 +1,4 @@
-"""What a terminal sends, as events. Its replies to queries are told from keys here, so none is ever taken for typing."""
+"""What a terminal sends, as events. Its replies to queries are told from keys here, so none is taken for typing."""
 
 import re
 from collections.abc import Iterator
@@ -50,12 +50,15 @@ _BEGUN = re.compile(
 _SINGLE = re.compile(rb"(\x1b(?!\x1b[\]P_]))?(" + _CHARACTER + rb"|.)", re.DOTALL)
 
 _CONTROLS = {9: "Tab", 13: "Enter", 27: "Escape", 127: "BSpace"}
-_LETTERS = dict(zip("ABCDHFMPQRS", ("Up", "Down", "Right", "Left", "Home", "End", "Enter", "F1", "F2", "F3", "F4"), strict=True))
+_LETTERS = dict(
+    zip("ABCDHFMPQRS", ("Up", "Down", "Right", "Left", "Home", "End", "Enter", "F1", "F2", "F3", "F4"), strict=True)
+)
 _FUNCTION_NUMBERS = (11, 12, 13, 14, 15, 17, 18, 19, 20, 21, 23, 24, 25, 26, 28, 29, 31, 32, 33, 34)
 _TILDES = dict(enumerate(("Home", "Insert", "Delete", "End", "PageUp", "PageDown", "Home", "End"), 1)) | {
     code: f"F{number}" for number, code in enumerate(_FUNCTION_NUMBERS, 1)
 }
-_KEYPAD = (*"0123456789./*-+", "Enter", "=", ",", "Left", "Right", "Up", "Down", "PageUp", "PageDown", "Home", "End", "Insert", "Delete")  # fmt: skip
+_KEYPAD_MOVES = ("Left", "Right", "Up", "Down", "PageUp", "PageDown", "Home", "End", "Insert", "Delete")
+_KEYPAD = (*"0123456789./*-+", "Enter", "=", ",", *_KEYPAD_MOVES)
 _KITTY = _CONTROLS | {8: "BSpace"} | dict(enumerate(_KEYPAD, 57399)) | {57363 + n: f"F{n}" for n in range(13, 25)}
 _LOCKS = 64 | 128
 
@@ -157,7 +160,9 @@ def _sequence(numbers: str, final: str) -> Event | None:
     if final == "u":
         return _coded_key(code, alternates, mods)
     if final == "~":
-        return _coded_key(fields[2][0], [], mods) if code == 27 else Key(_TILDES[code], mods) if code in _TILDES else None
+        return (
+            _coded_key(fields[2][0], [], mods) if code == 27 else Key(_TILDES[code], mods) if code in _TILDES else None
+        )
     if final == "Z":
         return Key("Tab", mods | SHIFT)
     return Key(_LETTERS[final], mods) if final in _LETTERS and code <= 1 else None

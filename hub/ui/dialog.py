@@ -1,4 +1,4 @@
-"""Dialogs: prompt_toolkit lays them out and edits their text, on a screen of its own that the host paints where it likes.
+"""Dialogs: prompt_toolkit lays them out and edits their text, on a screen that the host paints where it likes.
 
 No prompt_toolkit event loop runs. Keys are fed in and handled at once, so none of this needs asyncio.
 """
@@ -55,7 +55,6 @@ class Dialog(Generic[T]):
     """Subclasses give a body and handle their own keys. Escape always leaves, with no answer."""
 
     width = 64
-    hints: tuple[tuple[str, str], ...] = (("Enter", "confirm"), ("Esc", "cancel"))
 
     def __init__(self, title: str, body: Container) -> None:
         self.title = title
@@ -63,9 +62,16 @@ class Dialog(Generic[T]):
         self.closed = trio.Event()
         self.cursor: tuple[int, int] | None = None
         self._host = _Host(Layout(body), input=DummyInput(), output=DummyOutput())
-        self._host.timeoutlen = None
+        self._host.timeoutlen = None  # type: ignore[assignment]  # Its timer needs asyncio.
         self.layout = self._host.layout
         self._mouse = MouseHandlers()
+
+    @property
+    def hints(self) -> tuple[tuple[str, str], ...]:
+        return ("Enter", "confirm"), ("Esc", "cancel")
+
+    async def work(self, changed: Callable[[], None]) -> None:
+        """Whatever it does in the background while it is open."""
 
     def close(self, answer: T | None = None) -> None:
         self.answer = answer
@@ -113,12 +119,19 @@ class Dialog(Generic[T]):
 
         def row(y: int) -> list[Span]:
             cells = (screen.data_buffer[y][x] for x in range(inner))
-            return [Span("".join(cell.char for cell in run), style) for style, run in groupby(cells, lambda cell: cell.style)]
+            return [
+                Span("".join(cell.char for cell in run), style)
+                for style, run in groupby(cells, lambda cell: cell.style)
+            ]
 
         title = line(inner, [Span(f" {self.title} ", "bold")])
         top = [title[0], *(Span("─" * len(rest.text), "fg:accent") for rest in title[1:])]
         bottom = [Span("─" * inner, "fg:accent")]
-        return [framed("╭─", top, "─╮"), *(framed("│ ", row(y), " │") for y in range(height)), framed("╰─", bottom, "─╯")]
+        return [
+            framed("╭─", top, "─╮"),
+            *(framed("│ ", row(y), " │") for y in range(height)),
+            framed("╰─", bottom, "─╯"),
+        ]
 
 
 def _key_presses(key: Key) -> list[KeyPress]:
@@ -128,7 +141,16 @@ def _key_presses(key: Key) -> list[KeyPress]:
     held = "c-" * bool(key.mods & CTRL) + "s-" * bool(key.mods & SHIFT)
     name = held + _PROMPT_TOOLKIT_NAMES.get(key.name, key.name.lower())
     # Only what edits a line. prompt_toolkit's other defaults search, suspend or open an editor.
-    edits = {*(f"c-{letter}" for letter in "abdefhkuwy_"), "left", "right", "c-left", "c-right", "home", "end", "delete"}
+    edits = {
+        *(f"c-{letter}" for letter in "abdefhkuwy_"),
+        "left",
+        "right",
+        "c-left",
+        "c-right",
+        "home",
+        "end",
+        "delete",
+    }
     return [*escape, KeyPress(Keys(name))] if name in edits else []
 
 

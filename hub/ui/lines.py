@@ -20,7 +20,7 @@ def width_of(spans: Sequence[Span]) -> int:
 
 
 def cut(spans: Sequence[Span], width: int) -> list[Span]:
-    kept = []
+    kept: list[Span] = []
     for span in spans:
         text = plain(span.text)
         if cell_len(text) > width:

@@ -29,8 +29,6 @@ def buttons(dialog: Dialog[T], word: str) -> Window:
 
 
 class Confirm(Dialog[bool]):
-    hints = (("y", "yes"), ("Esc", "no"))
-
     def __init__(self, title: str, question: str) -> None:
         text = text_window(lambda: [Span(question)], wrap_lines=True)
         super().__init__(title, HSplit([text, Window(height=1), buttons(self, "Yes")]))
@@ -73,14 +71,15 @@ def list_rows(
     top, spans = max(0, min(chosen - height // 2, len(choices) - height)), []
     for index, each in enumerate(choices[top : top + height], top):
         marker, ground = ("▸ ", "bg:selected bold") if index == chosen else ("  ", "")
-        row = line(width, [Span(marker, "fg:accent"), Span(each.label)], [Span(f" {each.note} ", "fg:muted nobold")], ground)
+        row = line(
+            width, [Span(marker, "fg:accent"), Span(each.label)], [Span(f" {each.note} ", "fg:muted nobold")], ground
+        )
         spans += [*(span._replace(click=partial(pick, each)) for span in row), Span("\n")]
     return spans[:-1]
 
 
 class Picker(Dialog[T]):
     width = 76
-    hints = (("↑↓", "choose"), ("Enter", "confirm"), ("Esc", "cancel"))
     ROWS = 14
 
     def __init__(self, title: str, choices: Sequence[Choice[T]]) -> None:
@@ -89,6 +88,10 @@ class Picker(Dialog[T]):
         self._query.on_text_changed += lambda _: setattr(self, "_chosen", 0)
         search = VSplit([text_window(lambda: [Span("› ", "fg:accent bg:surface bold")], width=2), field])
         super().__init__(title, HSplit([search, text_window(self._rows, height=lambda: self._room[1])]))
+
+    @property
+    def hints(self) -> tuple[tuple[str, str], ...]:
+        return ("↑↓", "choose"), *super().hints
 
     def render(self, cols: int, rows: int) -> list[list[Span]]:
         self._room = min(self.width, cols) - 4, max(1, min(self.ROWS, len(self._choices), rows - 3))

@@ -1,4 +1,4 @@
-"""Colours, by what they mean. A style is prompt_toolkit's text form with these names in it: "fg:accent bg:surface bold"."""
+"""Colours, by what they mean. A style is prompt_toolkit's, with these names in it: `fg:accent bg:surface bold`."""
 
 import re
 from collections.abc import Mapping

@@ -1,0 +1,189 @@
+"""The new-session dialog. Its answer is the arguments of the `new` command."""
+
+import os
+import shlex
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import trio
+from prompt_toolkit.document import Document
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.layout import ConditionalContainer, Container, HSplit, VSplit, Window
+
+from actors import Wakeup
+from harnesses.definition import harnesses
+from harnesses.launch import SHELL, is_agent, program_of
+from hub.commands.call import Call
+from hub.sessions.launching import find_program
+from hub.terminal.keys import Key
+from hub.ui.dialog import ENTER, Dialog, text_window
+from hub.ui.lines import Span
+from hub.ui.prompts import MAIN_BUTTON, STEPS, Choice, buttons, list_rows, text_field
+
+LABEL = 10
+FOLDER_ROWS = 6
+# The fields that each kind of session has, in order.
+FIELDS = {
+    "Agent": ("Kind", "Agent", "Model", "Folder", "Name", "Yolo"),
+    "Shell": ("Kind", "Folder", "Name"),
+    "Command": ("Kind", "Command", "Folder", "Name"),
+}
+
+
+class NewSession(Dialog[dict[str, Any]]):
+    width = 68
+
+    def __init__(self, call: Call, folder: str) -> None:
+        self._call = call
+        self._agents = {harness.title: name for name, harness in harnesses().items() if is_agent(name)}
+        self._options = {"Kind": list(FIELDS), "Agent": list(self._agents), "Yolo": ["Off", "On"]}
+        self._chosen = {field: options[0] for field, options in self._options.items()}
+        self._missing = {title for title, name in self._agents.items() if not self._installed(name)}
+        self._chosen["Agent"] = next(
+            (title for title in self._agents if title not in self._missing), self._chosen["Agent"]
+        )
+        self._chosen["Kind"] = "Shell" if self._missing == set(self._agents) else "Agent"
+
+        texts = {"Model": "", "Command": "", "Folder": call.shorten(folder).rstrip("/") + "/", "Name": ""}
+        fields = {field: text_field(text) for field, text in texts.items()}
+        self._texts = {field: buffer for field, (buffer, _) in fields.items()}
+        self._windows = {field: window for field, (_, window) in fields.items()} | {
+            field: text_window(partial(self._option_spans, field), height=1, focusable=True) for field in self._options
+        }
+        self._folders: list[Choice[str]] = []
+        self._highlighted, self._to_list, self._room = -1, Wakeup(), self.width
+        self._texts["Folder"].on_text_changed += lambda _: self._folder_edited()
+
+        browser = VSplit([Window(width=LABEL), text_window(self._folder_spans, height=FOLDER_ROWS)])
+        rows = [self._row(field) for field in ("Kind", "Agent", "Model", "Command", "Folder")]
+        rows += [
+            ConditionalContainer(browser, Condition(lambda: self._field == "Folder")),
+            self._row("Name"),
+            self._row("Yolo"),
+        ]
+        advice = text_window(self._advice, height=1)
+        super().__init__(
+            "New session",
+            HSplit([Window(height=1), *rows, Window(height=1), advice, Window(height=1), buttons(self, "Start")]),
+        )
+
+    def _installed(self, name: str) -> bool:
+        cwd, env = self._call.surroundings.cwd, self._call.surroundings.env
+        return bool(find_program(program_of(harnesses()[name], env), cwd, env.get("PATH", os.defpath)))
+
+    @property
+    def _field(self) -> str:
+        return next((field for field, window in self._windows.items() if window is self.layout.current_window), "Kind")
+
+    @property
+    def hints(self) -> tuple[tuple[str, str], ...]:
+        own = (
+            (("↑↓", "folders"), ("→", "go in"))
+            if self._field == "Folder"
+            else (("←→", "choose"),) * (self._field in self._options)
+        )
+        return (*own, ("Tab", "next field"), ("Enter", "start"), ("Esc", "cancel"))
+
+    def render(self, cols: int, rows: int) -> list[list[Span]]:
+        self._room = min(self.width, cols) - 4 - LABEL
+        return super().render(cols, rows)
+
+    def _row(self, field: str) -> Container:
+        def label() -> list[Span]:
+            return [Span(f"▸ {field}", "fg:accent bold") if self._field == field else Span(f"  {field}", "fg:muted")]
+
+        row = VSplit([text_window(label, width=LABEL), self._windows[field]])
+        return ConditionalContainer(row, Condition(lambda: field in FIELDS[self._chosen["Kind"]]))
+
+    def _option_spans(self, field: str) -> list[Span]:
+        def choose(option: str) -> None:
+            self._chosen[field] = option
+            self.layout.focus(self._windows[field])
+
+        def span(option: str) -> Span:
+            chosen = option == self._chosen[field]
+            return Span(
+                f" {'●' if chosen else '○'} {option} ", MAIN_BUTTON if chosen else "fg:muted", partial(choose, option)
+            )
+
+        return [*map(span, self._options[field])]
+
+    def _advice(self) -> list[Span]:
+        agent = harnesses()[self._agents[self._chosen["Agent"]]]
+        if self._chosen["Kind"] == "Agent" and agent.title in self._missing:
+            return [Span(f"Not installed: {agent.install}", "fg:error")]
+        if self._chosen["Kind"] == "Agent" and self._chosen["Yolo"] == "On":
+            return [Span("With yolo, the agent runs commands without asking you.", "fg:error")]
+        examples = f", or such as {', '.join(agent.models)}" * bool(agent.models)
+        advice = {"Model": f"Empty for the agent's default{examples}.", "Name": "Empty for a name from its program."}
+        return [Span(advice.get(self._field, ""), "fg:muted")]
+
+    # The folder browser
+
+    async def work(self, changed: Callable[[], None]) -> None:
+        while True:
+            typed = self._texts["Folder"].text
+            found = await trio.to_thread.run_sync(self._list, typed, abandon_on_cancel=True)
+            if typed == self._texts["Folder"].text:
+                self._folders = found
+                changed()
+            await self._to_list.wait()
+
+    def _list(self, typed: str) -> list[Choice[str]]:
+        parent, start = os.path.split(typed)
+        folder = self._call.path(parent or ".")
+        try:
+            names = sorted((entry.name for entry in os.scandir(folder) if entry.is_dir()), key=str.lower)
+        except (OSError, ValueError):
+            names = []
+        wanted = [name for name in names if name.lower().startswith(start.lower()) and (start or name[0] != ".")]
+        paths = ((name, os.path.normpath(os.path.join(folder, name))) for name in [".."] * (not start) + wanted)
+        return [Choice(self._call.shorten(path).rstrip("/") + "/", f"{name}/") for name, path in paths]
+
+    def _folder_edited(self) -> None:
+        self._folders, self._highlighted = [], -1
+        self._to_list.set()
+
+    def _folder_spans(self) -> list[Span]:
+        return list_rows(self._folders, self._highlighted, FOLDER_ROWS, self._room, self._go_into)
+
+    def _go_into(self, folder: Choice[str]) -> None:
+        self._texts["Folder"].document = Document(folder.value)
+
+    # Keys
+
+    def on_key(self, key: Key) -> bool:
+        field, order = self._field, FIELDS[self._chosen["Kind"]]
+        at_end = field == "Folder" and self._texts["Folder"].document.is_cursor_at_the_end and self._folders
+        if at_end and key in (Key("Up"), Key("Down")) and self._highlighted + STEPS[key] >= -1:
+            self._highlighted = min(self._highlighted + STEPS[key], len(self._folders) - 1)
+        elif at_end and (key == Key("Right") or (key == ENTER and self._highlighted >= 0)):
+            self._go_into(self._folders[max(0, self._highlighted)])
+        elif key in STEPS:
+            self.layout.focus(self._windows[order[(order.index(field) + STEPS[key]) % len(order)]])
+        elif field in self._options and key in (Key("Left"), Key("Right"), Key(" ")):
+            options = self._options[field]
+            self._chosen[field] = options[
+                (options.index(self._chosen[field]) + (-1 if key.name == "Left" else 1)) % len(options)
+            ]
+        elif key == ENTER:
+            self.close(self._answer())
+        else:
+            return False
+        return True
+
+    def _answer(self) -> dict[str, Any]:
+        text = {field: buffer.text.strip() or None for field, buffer in self._texts.items()}
+        common = {"cwd": text["Folder"] or ".", "name": text["Name"]}
+        if self._chosen["Kind"] == "Agent":
+            agent = self._agents[self._chosen["Agent"]]
+            return common | {"harness": agent, "model": text["Model"], "yolo": self._chosen["Yolo"] == "On"}
+        if self._chosen["Kind"] == "Shell" or not (line := text["Command"]):
+            return common | {"harness": SHELL}
+        return common | {"words": _words(line, program_of(harnesses()[SHELL], self._call.surroundings.env))}
+
+
+def _words(line: str, shell: str) -> list[str]:
+    """A plain command is run as it is, and one with any shell syntax by the person's shell."""
+    return line.split() if shlex.join(line.split()) == line and "=" not in line.split()[0] else [shell, "-c", line]

@@ -1,0 +1,57 @@
+"""Running a command of the table from a console."""
+
+import logging
+from typing import Any
+
+import trio
+
+from actors import ActorStopped, NoReply, Refused
+from hub.commands.table import COMMANDS, Command
+from hub.console.console import Console
+from hub.ui.prompts import AskText, Confirm
+
+log = logging.getLogger(__name__)
+
+
+def start(console: Console, name: str) -> None:
+    console.takes_keys = trio.Event()
+    console.tasks.start_soon(_guarded, console, name)
+
+
+async def _guarded(console: Console, name: str) -> None:
+    try:
+        await run(console, name)
+    except (Refused, NoReply, ActorStopped) as error:
+        console.say(str(error), error=True)
+    except Exception:
+        log.exception("the command %s crashed", name)
+        console.say(f"The command {name} crashed; see `roost daemon logs`", error=True)
+    console.takes_keys.set()
+    console.changed()
+
+
+async def run(console: Console, name: str) -> None:
+    command = COMMANDS[name]
+    if "cli" not in command.surfaces:
+        await command.run(console)
+    elif (arguments := await _gather(console, command)) is not None:
+        await command.run(console.call, **arguments)
+
+
+async def _gather(console: Console, command: Command) -> dict[str, Any] | None:
+    """A command of the command line acts on the current session, and asks for whatever else it needs."""
+    if not (entry := console.view.entry):
+        raise Refused("There is no session yet")
+    arguments: dict[str, Any] = {}
+    for each in command.parameters:
+        if each.arg.suggest == "sessions":
+            arguments[each.name] = entry.id
+        elif each.required:
+            text = await console.ask(AskText(f"{command.name.capitalize()} {entry.name}", each.arg.help.capitalize()))
+            if not text:
+                return None
+            arguments[each.name] = each.arg.parse(text)
+    question = entry.running and command.confirm and command.confirm.format(name=entry.name)
+    if question and not await console.ask(Confirm(command.name.capitalize(), question)):
+        return None
+    return arguments

@@ -1,0 +1,144 @@
+"""Composing the screen: which panes there are and where, and the chrome around them."""
+
+from typing import TYPE_CHECKING
+
+from hub.console import chrome
+from hub.console.display import Layer
+from hub.console.geometry import Border, Rect, fits, place
+from hub.console.pane import Pane
+from hub.sessions.board import Entry
+from hub.settings.declared import SIDEBAR
+from hub.ui.lines import Span, ansi, line, width_of
+
+if TYPE_CHECKING:
+    from hub.console.console import Console
+
+NARROWEST_SIDEBAR, NARROWEST_STAGE = 16, 20
+
+
+class Scene:
+    def __init__(self, console: "Console") -> None:
+        self._console = console
+        self.panes: dict[str, Pane] = {}
+        self.places: dict[str, Rect] = {}  # Of each session on the stage, its title row included.
+        self.borders: list[Border] = []
+        self.sidebar = Rect(0, 0, 0, 0)
+        self.sidebar_top = 0
+        self.sidebar_wanted = console.settings[SIDEBAR]
+        self._chrome: dict[Rect, tuple[chrome.Rows, Layer]] = {}
+        self._captions: dict[str, str] = {}
+        self._revealed: str | None = None
+
+    def close(self) -> None:
+        while self.panes:
+            self.panes.popitem()[1].close()
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [
+            *(layer for _, layer in self._chrome.values()),
+            *(Layer(pane.rect, pane.rows) for pane in self.panes.values()),
+        ]
+
+    def click_at(self, x: int, y: int) -> object:
+        for rect, (rows, _) in self._chrome.items():
+            if rect.holds(x, y):
+                row = rows[y - rect.y]
+                return next((span.click for end, span in enumerate(row, 1) if width_of(row[:end]) > x - rect.x), None)
+        return None
+
+    def arrange(self) -> None:
+        console, view = self._console, self._console.view
+        cols, rows = console.display.size
+        self.sidebar = Rect(0, 0, self._sidebar_width(cols), rows - 1)
+        stage = Rect(self.sidebar.cols, 0, cols - self.sidebar.cols, rows - 1)
+        self.places, self.borders = place(view.root, stage) if view.root else ({}, [])
+        if view.focus and not fits(self.places):
+            self.places, self.borders = {view.focus: stage}, []
+
+        before, self.panes, self._chrome = self.panes, {}, {}
+        for key, rect in self.places.items():
+            self._place_session(console.board.sessions[key], rect, before)
+        for pane in before.values():
+            pane.close()
+        for border in self.borders:
+            if not border.stacked:
+                self._put(border.rect, [[Span("│", "fg:line")]] * border.rect.rows)
+        if not view.focus:
+            self._put(stage, chrome.home(console.keys_for, stage.cols, stage.rows))
+        self._place_sidebar()
+        self._put(Rect(0, rows - 1, cols, 1), [self._footer(cols)])
+
+    def refresh(self) -> None:
+        for key, pane in self.panes.items():
+            if pane.stale:
+                pane.refresh(self._console.theme)
+            if self._caption(key) != self._captions.get(key):
+                self._place_title(key)
+
+    def _put(self, rect: Rect, rows: chrome.Rows) -> None:
+        if rect.cols > 0 and rect.rows > 0:
+            self._chrome[rect] = rows, Layer(rect, [ansi(row, self._console.theme) for row in rows])
+
+    def _sidebar_width(self, cols: int) -> int:
+        view = self._console.view
+        if not view.focus or not (view.in_sidebar or (self.sidebar_wanted and cols >= 60)):
+            return 0
+        wanted = self._console.board.layout.sidebar_width or (28 if cols >= 120 else 22)
+        return min(cols // 2, max(NARROWEST_SIDEBAR, min(wanted, cols - NARROWEST_STAGE)))
+
+    def _place_session(self, entry: Entry, rect: Rect, before: dict[str, Pane]) -> None:
+        body = rect._replace(y=rect.y + 1, rows=rect.rows - 1)
+        if entry.failed and body.rows > chrome.CARD_ROWS:
+            body = body._replace(rows=body.rows - chrome.CARD_ROWS)
+            card = chrome.card(entry, lambda name: self._console.keymap.keys(name, "card"), body.cols)
+            self._put(body._replace(y=body.y + body.rows, rows=chrome.CARD_ROWS), card)
+        if entry.terminal and body.rows > 0 and body.cols > 0:
+            kept = entry.id in before and before[entry.id].terminal is entry.terminal
+            self.panes[entry.id] = before.pop(entry.id) if kept else Pane(entry.terminal, self._console)
+            self.panes[entry.id].move_to(body)
+        else:
+            note = [Span(f" {entry.status.detail or 'Restoring…'}", "fg:muted")]
+            self._put(body, [line(body.cols, [] if y else note) for y in range(body.rows)])
+        self._place_title(entry.id)
+
+    def _caption(self, key: str) -> str:
+        pane, entry = self.panes.get(key), self._console.board.sessions[key]
+        return (pane and (pane.position or pane.terminal.screen.title[:200])) or self._console.call.shorten(
+            entry.record.cwd
+        )
+
+    def _place_title(self, key: str) -> None:
+        view, rect = self._console.view, self.places[key]
+        marker = "" if key != view.focus else "preview" if view.in_sidebar else "zoom" if view.zoomed else "focus"
+        self._captions[key] = self._caption(key)
+        title = chrome.pane_title(self._console.board.sessions[key], self._captions[key], marker, rect.cols)
+        self._put(rect._replace(rows=min(1, rect.rows)), [title])
+
+    def _place_sidebar(self) -> None:
+        view, (_, _, width, height) = self._console.view, self.sidebar
+        if not width or height < 1:
+            return
+        entries, room = view.entries, height - 1
+        rows, focused = chrome.sidebar_rows(entries, self._console.board.layout.groups, view.focus, width, room)
+        if view.focus != self._revealed:  # Only then, so that the wheel can scroll it out of sight.
+            self._revealed, self.sidebar_top = view.focus, max(focused + 2 - room, min(self.sidebar_top, focused - 2))
+        self.sidebar_top = max(0, min(self.sidebar_top, len(rows) - room))
+        in_sight = [build() for build in rows[self.sidebar_top : self.sidebar_top + room]]
+        blank = line(width, [], (), chrome.SURFACE)
+        self._put(self.sidebar, [chrome.sidebar_title(entries, width), *in_sight, *[blank] * (room - len(in_sight))])
+
+    def _footer(self, cols: int) -> list[Span]:
+        console = self._console
+        if console.dialog:
+            return chrome.footer([(*hint, None) for hint in console.dialog.hints], "", console.note, cols)
+        place = console.place if console.view.focus or console.prefixed else "home"
+        hints: list[tuple[str, str, object]] = [
+            (console.keys_for(name), chrome.WORDS.get(name, name), name) for name in chrome.HINTS[place].split()
+        ]
+        mode = {"prefix": str(console.keymap.prefix), "scroll": "scrollback"}.get(place, "")
+        if place == "scroll" and console.pane and (search := console.pane.search):
+            mode = "{!r} {} of {}".format(search.needle[:20], *search.progress)
+        if place == "pane" and console.pane and not console.pane.emulator.wants_mouse:
+            hints.append(("", "· drag to copy", None))
+        return chrome.footer(hints, mode, console.note, cols)
