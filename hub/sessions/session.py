@@ -66,7 +66,7 @@ class Session(Actor):
             tasks.start_soon(self._terminal.run)
             if program and is_interactive_shell(self._record.harness, self._record.arguments):
                 self._shell = ShellWatch(self._terminal, program.pid, self._stirred.set)
-                tasks.start_soon(self._shell.run)
+                await tasks.start(self._shell.run)
             await self._report_changes()
             if program:
                 tasks.start_soon(self._follow, program)

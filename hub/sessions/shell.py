@@ -50,7 +50,10 @@ class ShellWatch:
             return os.tcgetpgrp(self._terminal.master) if self._terminal.master is not None else 0
         return 0
 
-    async def run(self) -> None:
+    async def run(self, task_status: trio.TaskStatus[None]) -> None:
+        if self._answered:  # It was running before this daemon was, and must not seem to be starting again.
+            await self._look()
+        task_status.started()
         while True:
             for patience in (*QUIET_LOOKS, float("inf")):
                 await trio.sleep(SETTLE)

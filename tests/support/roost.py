@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -53,6 +54,7 @@ class Roost:
             **env,
         }
         self.windows = []
+        self.expects_crashes = False
 
     def __enter__(self):
         return self
@@ -105,6 +107,14 @@ class Roost:
         with suppress(ProcessLookupError):
             os.kill(old, signal.SIGKILL)
         eventually(lambda: self.status()[process] not in (old, None))
+
+    def patched(self, code):
+        """The environment in which a daemon runs this code first, to give it a fault."""
+        folder = self.home / "patch"
+        folder.mkdir(exist_ok=True)
+        body = textwrap.indent(code, "    ")
+        (folder / "sitecustomize.py").write_text(f"import sys\nif 'hub.daemon' in sys.orig_argv:\n{body}")
+        return {"PYTHONPATH": str(folder)}
 
     def console(self, *args, env=None, **options):
         """Run `roost ARGS` in a terminal window."""
