@@ -13,7 +13,7 @@ from hub.cli.complete import complete
 from hub.cli.parse import BadUsage, Invocation, parse
 from hub.commands.call import Call, Reply, TimedOut
 from hub.sessions.environment import Surroundings
-from hub.sessions.hub import Services
+from hub.sessions.services import Services
 from hub.text import plain
 from hub.wire import VERSION
 from hub.wire.frames import Frame

@@ -1,5 +1,6 @@
 """The client's part in a console: lend the terminal to the daemon, pass signals on, and take the terminal back."""
 
+import os
 import select
 import signal
 import socket
@@ -28,8 +29,14 @@ class Attachment:
 
     def hand_over(self, link: Link) -> None:
         self._link = link
+        try:
+            # Opened anew, so that the daemon's making it non-blocking does not affect the person's shell.
+            terminal = os.open(os.ttyname(0), os.O_RDWR | os.O_NOCTTY)
+        except OSError:  # After `su`, it belongs to someone else.
+            terminal = os.dup(0)
         with suppress(ConnectionError):
-            link.send({"terminal": {"saved": self._saved, "raw": attributes(0)}}, fd=0)
+            link.send({"terminal": {"saved": self._saved, "raw": attributes(0)}}, terminal)
+        os.close(terminal)
 
     def wait_for(self, link: Link) -> None:
         """Return when the daemon has something to say."""

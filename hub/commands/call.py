@@ -11,7 +11,8 @@ from actors import Ref, Refused
 from harnesses.launch import is_agent
 from hub.sessions.board import Entry
 from hub.sessions.environment import SESSION_VARIABLE, Surroundings
-from hub.sessions.hub import Hub, Services
+from hub.sessions.hub import Hub
+from hub.sessions.services import Services
 from hub.sessions.session import Session
 from hub.settings.file import Settings
 from hub.store.store import Store

@@ -90,6 +90,13 @@ class Console:
         return "card" if (entry := self.view.entry) and entry.failed else "pane"
 
     @property
+    def is_typing(self) -> bool:
+        """Whether the scene is up to date, and keys go to a pane that no other console shows."""
+        pane = self._focused
+        settled = not self._rearrange and not self._drawn_from.is_set() and self.takes_keys.is_set()
+        return settled and pane is not None and pane.alone and self.place == "pane"
+
+    @property
     def awaits_screen(self) -> bool:
         entry = self.view.entry
         if not entry or (entry.terminal and not entry.terminal.closed):

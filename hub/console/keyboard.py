@@ -61,6 +61,10 @@ class Keyboard:
 
     async def _dispatch(self, event: Event) -> None:
         console = self._console
+        if type(event) is Text and console.is_typing:  # What most input is, with nothing else on its way.
+            console.used_at = time.monotonic()
+            self._to_pane(event)
+            return
         if not console.takes_keys.is_set():
             with trio.move_on_after(COMMAND_PATIENCE):
                 await console.takes_keys.wait()

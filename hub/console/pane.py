@@ -61,6 +61,10 @@ class Pane:
         return Size(self.rect.cols, self.rect.rows)
 
     @property
+    def alone(self) -> bool:
+        return len(self.terminal.viewers) == 1 and not self.terminal.closed
+
+    @property
     def live(self) -> bool:
         return not (self._top or self._selection or self.search or self.browsing)
 

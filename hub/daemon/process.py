@@ -15,8 +15,8 @@ import trio
 from actors import ActorStopped, NoReply, run_tree
 from hub.daemon.tree import tree
 from hub.sessions.environment import outside_any_session
-from hub.sessions.hub import Services
 from hub.sessions.keeper_link import KeeperLink
+from hub.sessions.services import Services
 from hub.settings.file import SettingsFile
 from hub.wire import VERSION, background
 from hub.wire.home import Home

@@ -14,8 +14,9 @@ import trio
 from actors import Actor, Child, Ref, Restart, Serve, Strategy, Supervisor
 from hub.channel import Channel
 from hub.cli.front import Front
-from hub.sessions.hub import Hub, Services
+from hub.sessions.hub import Hub
 from hub.sessions.keeper_link import KeeperLink
+from hub.sessions.services import Services
 from hub.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ def tree(services: Services, listener: trio.socket.SocketType) -> Supervisor:
         Child(services.store, partial(Store, Path(services.home.path("roost.db")))),
         Child(services.keeper, partial(KeeperLink, services.home, {})),
         Child(services.hub, partial(Hub, services)),
+        Child(Ref("sweeper"), lambda: services.sweeper),
         pool(services.sessions),
         pool(services.fronts),
         Child(Ref("door"), partial(Door, services, listener)),

@@ -7,7 +7,7 @@ import dataclasses
 import logging
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,46 +16,29 @@ from typing import Any
 import trio
 from msgspec.structs import replace
 
-from actors import Actor, Budget, Child, Ref, Refused, Serve, Supervisor, Wakeup
+from actors import Actor, ActorStopped, Budget, Child, Ref, Refused, Serve, Supervisor, Wakeup
 from harnesses.launch import is_interactive_shell
 from hub.sessions import layout
-from hub.sessions.board import Board, Entry
+from hub.sessions.board import Entry
 from hub.sessions.environment import Surroundings
 from hub.sessions.keeper_link import KeeperLink, Program
 from hub.sessions.launching import check_name, free_name, order_for, project_of
 from hub.sessions.layout import Layout
 from hub.sessions.processes import end_trees
+from hub.sessions.services import Services
 from hub.sessions.session import Session, Sighting
 from hub.sessions.status import Status
 from hub.settings.declared import CLOSE_GRACE, SCROLLBACK
-from hub.settings.file import SettingsFile
 from hub.settings.setting import Setting
 from hub.store.records import SessionRecord
 from hub.store.store import Store
 from hub.terminal.emulator import Colours
 from hub.wire.frames import Frame
-from hub.wire.home import Home
 
 log = logging.getLogger(__name__)
 
 SESSION_BUDGET = Budget(limit=5, period=30)
 FINISHED_SCREENS_KEPT = 20  # Of programs that ended well, so that `roost read` still works on them.
-
-
-@dataclasses.dataclass(frozen=True)
-class Services:
-    """The daemon's fixed addresses, and what may be read without asking."""
-
-    home: Home
-    settings: SettingsFile
-    board: Board = dataclasses.field(default_factory=Board)
-    root: Ref[Supervisor] = dataclasses.field(default_factory=lambda: Ref("roost"))
-    store: Ref[Store] = dataclasses.field(default_factory=lambda: Ref("store"))
-    keeper: Ref[KeeperLink] = dataclasses.field(default_factory=lambda: Ref("keeper"))
-    hub: Ref["Hub"] = dataclasses.field(default_factory=lambda: Ref("hub"))
-    sessions: Ref[Supervisor] = dataclasses.field(default_factory=lambda: Ref("sessions"))
-    fronts: Ref[Supervisor] = dataclasses.field(default_factory=lambda: Ref("fronts"))
-    stopping: trio.Event = dataclasses.field(default_factory=trio.Event)
 
 
 class Hub(Actor):
@@ -104,7 +87,7 @@ class Hub(Actor):
         for key in programs.keys() & self._board.sessions.keys():
             await self._services.keeper.ask(KeeperLink.release, key)
         if unfinished := {key: program for key, program in programs.items() if key not in self._board.sessions}:
-            self._tasks.start_soon(self._end, list(unfinished), 0, trio.Event())
+            self._in_background(partial(self._end, list(unfinished), 0))
         await trio.to_thread.run_sync(self._delete_screens, self._actors.keys() | unfinished.keys())
         for key in {member for group in self._board.layout.groups for member in layout.members(group.root)}:
             self._keep_place_only_if_wanted(key)
@@ -124,13 +107,11 @@ class Hub(Actor):
 
     async def close(self, key: str) -> trio.Event:
         """The session leaves the board now. The event is set when the last of its processes has gone."""
-        gone = trio.Event()
         record = self._entry(key).record
         await self._update(
             replace(record, phase="closed", note=record.note if record.phase == "ended" else "closed"), "closed"
         )
-        self._tasks.start_soon(self._end, [key], record.created, gone)
-        return gone
+        return self._in_background(partial(self._end, [key], record.created))
 
     async def shut_down(self) -> None:
         self._shutting_down = True
@@ -138,7 +119,7 @@ class Hub(Actor):
         for record in running:
             await self._update(_cut_off(record, "ended by a shutdown"))
         programs = await self._services.keeper.ask(KeeperLink.programs)
-        await self._end(list(programs), min((record.created for record in running), default=0), trio.Event())
+        await self._end(list(programs), min((record.created for record in running), default=0))
 
     async def actor(self, key: str) -> Ref[Session]:
         if key not in self._actors or key not in self._board.sessions:
@@ -164,9 +145,28 @@ class Hub(Actor):
         async def report(sighting: Sighting) -> None:
             await self._services.hub.tell(Hub.sighted, record.id, sighting)
 
-        make = partial(Session, record, program, self._screens / record.id, scrollback, self._colours, report)
+        make = partial(
+            Session,
+            record,
+            program,
+            self._screens / record.id,
+            scrollback,
+            self._colours,
+            self._services.sweeper,
+            report,
+        )
         await self._services.sessions.ask(Supervisor.add, Child(ref, make, budget=SESSION_BUDGET))
-        self._tasks.start_soon(self._monitor, record.id, ref)
+        self._in_background(partial(self._monitor, record.id, ref))
+
+    def _in_background(self, work: Callable[[], Awaitable[None]]) -> trio.Event:
+        async def run() -> None:
+            with suppress(ActorStopped):  # The tree is stopping. `recover` finishes the work later.
+                await work()
+                done.set()
+
+        done = trio.Event()
+        self._tasks.start_soon(run)
+        return done
 
     async def _monitor(self, key: str, ref: Ref[Session]) -> None:
         while (down := await ref.monitor()).restarting:
@@ -174,7 +174,7 @@ class Hub(Actor):
         if down.error:
             await self._services.hub.tell(Hub.given_up, key)
 
-    async def _end(self, keys: Sequence[str], since: float, done: trio.Event) -> None:
+    async def _end(self, keys: Sequence[str], since: float) -> None:
         """End the processes first: while they say their last words, the actors still read their terminals."""
         programs = await self._services.keeper.ask(KeeperLink.programs)
         leaders = {
@@ -183,7 +183,6 @@ class Hub(Actor):
         ours = [os.getpid(), int((self._services.home.holder("keeper") or {}).get("pid", 0))]
         await end_trees(leaders, since, ours, self._services.settings.read(os.environ)[CLOSE_GRACE])
         await self._forget(keys)
-        done.set()
 
     async def _forget(self, keys: Sequence[str]) -> None:
         for key in keys:
@@ -231,7 +230,7 @@ class Hub(Actor):
         ]
         for entry in [entry for entry in finished if entry.id != record.id][: 1 - FINISHED_SCREENS_KEPT]:
             await self._update(replace(entry.record, phase="closed"), must_save=False)
-            self._tasks.start_soon(self._forget, [entry.id])
+            self._in_background(partial(self._forget, [entry.id]))
 
     # Names, layout and settings
 

@@ -22,6 +22,7 @@ from hub.terminal.emulator import Colours, Size
 from hub.terminal.encode import encode_key, encode_text
 from hub.terminal.keys import Key
 from hub.terminal.screen import Screen
+from hub.terminal.sweeper import Sweeper
 from hub.terminal.terminal import Terminal
 
 STARTS_WITHIN = 15  # An agent that has reported nothing by then is `unknown`.
@@ -48,9 +49,10 @@ class Session(Actor):
         folder: Path,
         scrollback: int,
         colours: Colours,
+        sweeper: Sweeper,
         report: Callable[[Sighting], Awaitable[None]],
     ) -> None:
-        self._record, self._program, self._report = record, program, report
+        self._record, self._program, self._sweeper, self._report = record, program, sweeper, report
         self._screen_facts = folder, Size(*record.size), scrollback, colours
         self._shell: ShellWatch | None = None
         self._stirred, self._rang = Wakeup(), False
@@ -60,7 +62,7 @@ class Session(Actor):
         fresh = not self._screen_facts[0].exists()
         screen = await trio.to_thread.run_sync(Screen, *self._screen_facts, limiter=None if fresh else _restoring)
         program = self._program if self._program and self._program.master >= 0 else None
-        self._terminal = Terminal(screen, os.dup(program.master) if program else None)
+        self._terminal = Terminal(screen, os.dup(program.master) if program else None, self._sweeper)
         screen.on_status, screen.on_bell = self._stirred.set, self._on_bell
         async with trio.open_nursery() as tasks:
             tasks.start_soon(self._terminal.run)

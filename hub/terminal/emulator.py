@@ -17,6 +17,7 @@ Rgb = tuple[int, int, int]
 TERM = "xterm-256color"
 CELL_PIXELS = (8, 16)
 LONGEST_SEQUENCE = 1 << 20
+HEAVIEST_HISTORY = 4  # Times the size of plain text. Past that, fewer lines are kept.
 
 GRAPHEME_WIDTHS = 2027
 SYNCHRONIZED = 2026
@@ -58,15 +59,16 @@ class Listener(Protocol):
 class Emulator:
     def __init__(self, size: Size, scrollback: int, snapshot: bytes | None = None) -> None:
         self._handle = _decode(snapshot) if snapshot else native.new("Terminal", *size)
-        self.size, self._scrollback, self._widest = size, scrollback, 0
+        self.size, self._scrollback, self._widest = size, scrollback, size.cols
+        self._cap = self._unchecked = 0
         self.colours = Colours()
         self._callbacks: dict[str, Any] = {}
         self._error: BaseException | None = None
         self._loan: threading.Event | None = None
+        self._compressed_at: int | None = None
 
-        # A cap on lines makes scrolling seven times slower than a cap on bytes.
         self._set("SCROLLBACK_MAX_LINES", NULL)
-        self._cap_scrollback()
+        self._fit_history()
         for limit in ("CONTINUATION_MAX_BYTES", "APC_MAX_BYTES", "CLIPBOARD_WRITE_MAX_BYTES"):
             self._set(limit, ffi.new("size_t*", LONGEST_SEQUENCE))
         self._set("UNKNOWN_MAX_BYTES", ffi.new("size_t*", 4096))
@@ -82,13 +84,16 @@ class Emulator:
 
     def feed(self, data: bytes) -> None:
         lib.ghostty_terminal_vt_write(self.handle, data, len(data))
+        self._unchecked += len(data)
+        if self._unchecked > 16384:
+            self._fit_history()
         if error := self._error:
             self._error = None
             raise error
 
     def resize(self, size: Size) -> None:
-        self.size = size
-        self._cap_scrollback()
+        self.size, self._widest = size, max(self._widest, size.cols)
+        self._set_cap(self._plain_history_bytes * HEAVIEST_HISTORY)
         check(lib.ghostty_terminal_resize(self.handle, *size, *CELL_PIXELS))
 
     def set_colours(self, colours: Colours) -> None:
@@ -97,11 +102,27 @@ class Emulator:
         self._set("COLOR_FOREGROUND", ffi.new("GhosttyColorRgb*", colours.foreground))
         self._set("COLOR_BACKGROUND", ffi.new("GhosttyColorRgb*", colours.background))
 
-    def _cap_scrollback(self) -> None:
-        # Narrowing reflows lines into more rows, so the cap never shrinks. Memory is taken and dropped by the page.
-        self._widest = max(self._widest, self.size.cols)
-        cap = (self._scrollback + self.size.rows) * (self._widest + 1) * 10 + (1 << 20)
-        self._set("SCROLLBACK_MAX_BYTES", ffi.new("size_t*", cap))
+    def _fit_history(self) -> None:
+        """Keep the wanted lines by moving a cap on bytes, since a cap on lines makes scrolling five times slower.
+
+        Lines that are full of colours or links take more room. So the cap is high until there are enough lines, and
+        is then lowered, which drops the oldest, in steps that are small beside the margin.
+        """
+        self._unchecked, least = 0, self._plain_history_bytes
+        if not self._cap or self.history < self._scrollback * 1.08:
+            self._set_cap(least * HEAVIEST_HISTORY)
+        while self._cap > least and self.history > self._scrollback * 1.2:
+            self._set_cap(max(least, self._cap - least // 32))
+
+    @property
+    def _plain_history_bytes(self) -> int:
+        # At the widest that it has been, so that narrowing, which reflows lines into more rows, drops none.
+        return (self._scrollback + self.size.rows) * (self._widest + 1) * 10 + (1 << 20)
+
+    def _set_cap(self, cap: int) -> None:
+        if cap != self._cap:
+            self._cap = cap
+            self._set("SCROLLBACK_MAX_BYTES", ffi.new("size_t*", cap))
 
     def _set(self, option: str, value: object) -> None:
         check(lib.ghostty_terminal_set(self.handle, getattr(lib, f"GHOSTTY_TERMINAL_OPT_{option}"), value))
@@ -173,7 +194,18 @@ class Emulator:
         """Spend under a millisecond compressing history, and say whether there is more to do."""
         result = ffi.new("GhosttyTerminalCompressionResult*")
         check(lib.ghostty_terminal_compress(self.handle, lib.GHOSTTY_TERMINAL_COMPRESSION_MODE_INCREMENTAL, result))
-        return bool(result[0] == lib.GHOSTTY_TERMINAL_COMPRESSION_RESULT_PENDING)
+        more = bool(result[0] == lib.GHOSTTY_TERMINAL_COMPRESSION_RESULT_PENDING)
+        self._compressed_at = None if more else self._activity()
+        return more
+
+    @property
+    def compressed(self) -> bool:
+        return not self.on_loan and self._compressed_at == self._activity()
+
+    def _activity(self) -> int:
+        token = ffi.new("uint64_t*")
+        check(lib.ghostty_terminal_compression_activity(self.handle, token))
+        return int(token[0])
 
     @property
     def on_loan(self) -> bool:
@@ -203,7 +235,7 @@ class Emulator:
         trio.lowlevel.start_thread_soon(work, deliver)
         with trio.CancelScope(shield=True):
             await returned.wait()
-        self._loan = None
+        self._loan = self._compressed_at = None  # Reading history unpacks it.
         return results[0].unwrap()
 
     # Callbacks

@@ -9,6 +9,8 @@ import trio
 
 from actors import Wakeup
 
+TURN = 0.001  # How long reading may go on before the loop's other tasks get a turn.
+
 
 class Outlet:
     """Bytes for a non-blocking descriptor, in order. Writers bound the backlog, each by its own rule."""

@@ -1,5 +1,6 @@
 """A screen on a live PTY. Output goes from here to viewers by plain calls, and never through a mailbox."""
 
+import math
 import os
 import termios
 import time
@@ -12,19 +13,20 @@ import trio
 from actors import Refused, Wakeup
 from hub.terminal.emulator import Colours, Size
 from hub.terminal.encode import COLOUR_REPORTS
-from hub.terminal.io import Outlet, Readiness, keyboards
+from hub.terminal.io import TURN, Outlet, Readiness, keyboards
 from hub.terminal.screen import Screen
+from hub.terminal.sweeper import Sweeper
 
 T = TypeVar("T")
 
-TURN = 0.001  # How long one terminal may read before the others get a turn.
 SHORT_READ = 1024  # After a read this short, another would only find nothing.
+TRICKLE = 4000  # A program that writes more between two turns may be waiting for us.
 ECHO_WAIT = 0.001
 MOST_INPUT = 16 << 20  # Input that the program has not read. Past it, typing is refused and replies are dropped.
 
 # A checkpoint pauses the program for a moment, so a flood takes few, and the rest wait for a lull.
 CHECKPOINT_IN_FLOOD, CHECKPOINT_IN_LULL = 64 << 20, 4 << 20
-LULL, LULL_BYTES = 1.0, 256 << 10
+LULL, LULL_BYTES = 0.5, 256 << 10
 
 _echo = Readiness()
 _compressing = trio.Lock()  # One at a time, or each turn of the loop would take a step from every session.
@@ -38,16 +40,16 @@ class Viewer(Protocol):
 
 
 class Terminal:
-    def __init__(self, screen: Screen, master: int | None) -> None:
+    def __init__(self, screen: Screen, master: int | None, sweeper: Sweeper) -> None:
         """`master` is None if the program has ended. Otherwise it is ours to close."""
         self.screen, self.emulator, self.master = screen, screen.emulator, master
-        self.size = self.emulator.size
+        self.size, self._sweeper, self._urgent = self.emulator.size, sweeper, False
         self.viewers: list[Viewer] = []  # Consoles that show it.
         self.listeners: list[Callable[[], None]] = []  # Others who are told of output.
         self.on_input: Callable[[bytes], None] = lambda _: None
         self.closed = False
         self._outlet = Outlet(master) if master is not None else None
-        self._reading, self._lull = trio.CancelScope(), Wakeup()
+        self._reading, self._stopped_reading, self._lull = trio.CancelScope(), trio.Event(), Wakeup()
         self._due, self._loans, self._resumed = Wakeup(), trio.Lock(), trio.lowlevel.ParkingLot()
         self._replies = screen.unanswered
         screen.on_reply, screen.on_copy = self._replies.append, self._copied
@@ -63,6 +65,7 @@ class Terminal:
                 tasks.start_soon(self._tidy_in_lulls)
                 with self._reading:
                     await self._read()
+                self._stopped_reading.set()
         finally:
             self.closed = True
             self._let_go()
@@ -76,28 +79,35 @@ class Terminal:
         async with trio.open_nursery() as tasks:
             tasks.start_soon(self._outlet.run)
             while self.master is not None:
+                if not (self.viewers or self._urgent):
+                    await self._sweeper.serve(self.master, self._swept)
                 await trio.lowlevel.wait_readable(self.master)
                 await self._until_ready()
                 if self._take_turn() is None:
-                    return
+                    break
+            tasks.cancel_scope.cancel()
+
+    def _swept(self) -> bool:
+        """Take a turn for the sweeper, and say whether to stay with it."""
+        return not self.viewers and self.ready and self._take_turn() is not None and not self._urgent
 
     def _take_turn(self) -> int | None:
         """Read for a moment, and return how much came: None once nothing has the terminal open any more."""
         assert self.master is not None
-        total, ends, over = 0, time.monotonic() + TURN, False
+        total, ends, over, self._urgent = 0, time.monotonic() + TURN, False, False
         try:
             while True:
                 total += (count := self.screen.read(self.master))
+                self._send_replies()
                 if count < SHORT_READ or time.monotonic() > ends or keyboards.within(0):
                     over = not count
                     break
-                self._send_replies()
         except BlockingIOError:
             pass
         except OSError:  # EIO is Linux's end of file.
             over = True
         if total:
-            self._send_replies()
+            self._urgent |= total > TRICKLE
             self._changed()
             if self.screen.backlog > CHECKPOINT_IN_FLOOD:
                 self._due.set()
@@ -106,6 +116,7 @@ class Terminal:
     async def drain(self) -> None:
         """The program has ended: take its last output, and let go of the PTY."""
         self._reading.cancel()
+        await self._stopped_reading.wait()
         with trio.move_on_after(1):  # Something that it left behind may go on writing.
             while self.master is not None:
                 await trio.lowlevel.checkpoint()
@@ -157,9 +168,11 @@ class Terminal:
             with _echo.of(self.master):
                 if _echo.within(ECHO_WAIT):
                     self._take_turn()
+                    os.sched_yield()  # The kernel passes the echo on in a task of its own, often on this core.
 
     def _send_replies(self) -> None:
         if self._replies:
+            self._urgent = True  # A program that asks one thing is about to ask the next.
             if self._outlet and len(self._outlet.backlog) < MOST_INPUT // 16:
                 self._outlet.write(b"".join(self._replies))
             self._replies.clear()
@@ -224,13 +237,15 @@ class Terminal:
         while True:
             await self._lull.wait()
             before = self.screen.written
-            await trio.sleep(LULL)
+            await trio.sleep_until(math.ceil(trio.current_time() + LULL))  # On the second, so one wake-up serves all.
             if self.screen.written - before > LULL_BYTES:
                 continue
             if self.emulator.cols != self.size.cols:
                 self._due.set()
             if not self.viewers:
                 self.screen.forget_picture()
+            if self.emulator.compressed and self.screen.backlog <= CHECKPOINT_IN_LULL:
+                continue
             async with _compressing:
                 if self.screen.backlog > CHECKPOINT_IN_LULL:
                     await self.on_thread(self.screen.checkpoint)

@@ -22,7 +22,7 @@ def attributes(fd: int) -> list[Any]:
 def restore(fd: int, saved: list[Any] | None, patience: float) -> None:
     """Never waits long and never fails, since the terminal may be stalled or gone."""
     with suppress(OSError):
-        if select.select([], [fd], [], patience)[1] if patience else True:
+        if not patience or select.select([], [fd], [], patience)[1]:
             os.write(fd, RESET)
     with suppress(OSError, termios.error):
         os.set_blocking(fd, True)

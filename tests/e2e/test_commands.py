@@ -166,7 +166,7 @@ def test_closing_ends_the_whole_tree_and_leaks_nothing(roost):
     detach = f"{sys.executable} -c 'import os,time; os.fork() or (os.setsid(), print(os.getpid()), time.sleep(99))'"
     script = f"trap '' HUP TERM; sleep 99 & echo $!; env -i sleep 99 & echo $!; {detach}; echo $$; wait"
     row = roost.new("tree", "sh", "-c", script)
-    roost.wait("tree", match=r"(\d+\n){4}")
+    roost.wait("tree", match=r"(\d+\n){3}\d")
     pids = list(map(int, roost.read("tree").split()))
     roost.run("close", "tree")
     assert not any(map(alive, pids))

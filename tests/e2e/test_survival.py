@@ -161,7 +161,7 @@ module.Emulator.feed = lambda self, data: %s if b"POISON" in data else feed(self
 @pytest.mark.parametrize("crash", ["os.kill(os.getpid(), 9)", "1 / 0"], ids=["the daemon", "the actor"])
 def test_output_that_crashes_the_emulator_costs_one_sessions_history(roost, crash):
     roost.expects_crashes = True
-    roost.run("daemon", "start", env=roost.patched(POISON % crash))
+    roost.env |= roost.patched(POISON % crash)
     bad, good = Probe(roost, "bad"), Probe(roost, "good")
     good.print("precious")
     bad.print("POISON")

@@ -120,4 +120,6 @@ class Roost:
         """Run `roost ARGS` in a terminal window."""
         window = Window([self.command, *args], self.env | (env or {}), self.project, **options)
         self.windows.append(window)
+        if args[:1] in ((), ("attach",)):  # Keys typed before the terminal is raw would be translated.
+            window.until(lambda: window.terminal.mode(1049))
         return window
