@@ -62,6 +62,7 @@ class Console:
         self._behind, self._to_remember, self._to_copy = Wakeup(), Wakeup(), Wakeup()
         self._rearrange, self._echoes, self._note_until, self._clipboard = True, 0, 0.0, ""
         self._focused: Pane | None = None
+        self._shortcut: Pane | None = None
         self._drawn_from = self.board.next_change
 
     def start(self, tasks: trio.Nursery) -> None:
@@ -88,13 +89,6 @@ class Console:
         if (pane := self.pane) and pane.browsing:
             return "scroll"
         return "card" if (entry := self.view.entry) and entry.failed else "pane"
-
-    @property
-    def is_typing(self) -> bool:
-        """Whether the scene is up to date, and keys go to a pane that no other console shows."""
-        pane = self._focused
-        settled = not self._rearrange and not self._drawn_from.is_set() and self.takes_keys.is_set()
-        return settled and pane is not None and pane.alone and self.place == "pane"
 
     @property
     def awaits_screen(self) -> bool:
@@ -164,6 +158,16 @@ class Console:
         except Refused as refusal:
             self.say(f"Not sent: {refusal}", error=True)
 
+    def type_at_once(self, text: bytes) -> bool:
+        """Send plain text by the shortest way, if nothing has changed since the last frame found that way open."""
+        if not (pane := self._shortcut) or pane.stale or self._rearrange or not self.takes_keys.is_set():
+            return False
+        self.send(pane, text)
+        self.used_at = time.monotonic()
+        self._paint_alone(pane)  # It finds nothing new, but has the code in the processor's cache when the echo comes.
+        pane.terminal.catch_echo()
+        return True
+
     def copy(self, text: str) -> None:
         self.display.copy(text)
         self._clipboard = text
@@ -179,9 +183,13 @@ class Console:
     def pane_changed(self, pane: Pane) -> None:
         if self._echoes and pane is self._focused and not self._rearrange and not self.display.outlet.backlog:
             self._echoes -= 1
-            pane.refresh(self.theme)
-            self.display.paint([Layer(pane.rect, pane.rows)], self.dialog_layer, pane.cursor, whole=False)
+            self._paint_alone(pane)
+            self._shortcut = self._shortcut if pane.takes_plain_text else None
         self._behind.set()
+
+    def _paint_alone(self, pane: Pane) -> None:
+        pane.refresh(self.theme)
+        self.display.paint([Layer(pane.rect, pane.rows)], self.dialog_layer, pane.cursor, whole=False)
 
     def program_copied(self, text: str) -> None:
         if self.settings[PROGRAM_CLIPBOARD]:
@@ -192,7 +200,7 @@ class Console:
     def catch_up(self) -> None:
         """Bring the scene up to date, so that input finds things where they now are."""
         if self._rearrange or self._drawn_from.is_set():
-            self._rearrange, self._drawn_from = False, self.board.next_change
+            self._rearrange, self._drawn_from, self._shortcut = False, self.board.next_change, None
             self.view.follow()
             self.scene.arrange()
             self.dialog_layer = self.in_dialog(self._float)
@@ -218,6 +226,7 @@ class Console:
         display.report_mouse("off" if not self.settings[MOUSE] else "moves" if moves else "drags")
         display.set_title(f"{entry.name} · Roost" if entry else "Roost")
         display.paint(self.scene.layers, self.dialog_layer, self._cursor(), whole=True)
+        self._shortcut = self._focused if self._focused and self._focused.takes_plain_text and self.place == "pane" else None
 
     def _cursor(self) -> Cursor:
         if self.dialog and self.dialog_layer:

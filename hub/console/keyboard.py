@@ -21,6 +21,7 @@ COPY_REFLEX = 3.0
 COMMAND_PATIENCE = 1.0  # Keys wait this long for a command, and then go on without it.
 SCREEN_PATIENCE = 5.0  # And this long for a session that is being restored.
 READ = 1 << 14
+PRINTABLE = bytes(range(0x20, 0x7F))
 INTERRUPT = Key("c", CTRL)
 
 
@@ -34,7 +35,11 @@ class Keyboard:
         console, fd = self._console, self._console.display.fd
         with keyboards.of(fd):
             while True:
-                for event in self._decoder.feed(data) if (data := await self._read(fd)) else self._decoder.flush():
+                data = await self._read(fd)
+                # Most input is a letter for the pane, and the person is waiting for its echo.
+                if data and not data.strip(PRINTABLE) and not self._decoder.waiting and console.type_at_once(data):
+                    continue
+                for event in self._decoder.feed(data) if data else self._decoder.flush():
                     await self._dispatch(event)
                 if data == b"":
                     return
@@ -61,10 +66,6 @@ class Keyboard:
 
     async def _dispatch(self, event: Event) -> None:
         console = self._console
-        if type(event) is Text and console.is_typing:  # What most input is, with nothing else on its way.
-            console.used_at = time.monotonic()
-            self._to_pane(event)
-            return
         if not console.takes_keys.is_set():
             with trio.move_on_after(COMMAND_PATIENCE):
                 await console.takes_keys.wait()

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from hub.console.geometry import Rect
 from hub.terminal.emulator import Point, Size
+from hub.terminal.encode import wants_text_as_keys
 from hub.terminal.history import Mark, Search, Span
 from hub.terminal.picture import Cursor
 from hub.terminal.rows import Highlight
@@ -61,8 +62,10 @@ class Pane:
         return Size(self.rect.cols, self.rect.rows)
 
     @property
-    def alone(self) -> bool:
-        return len(self.terminal.viewers) == 1 and not self.terminal.closed
+    def takes_plain_text(self) -> bool:
+        """Whether typing needs nothing done first: no encoding, no leaving the history, no taking over the size."""
+        alone = len(self.terminal.viewers) == 1 and not self.terminal.closed
+        return alone and self.live and not wants_text_as_keys(self.emulator)
 
     @property
     def live(self) -> bool:

@@ -26,8 +26,12 @@ _mouse_encoder, _mouse_event = native.new("MouseEncoder"), native.new("MouseEven
 _out, _length = ffi.new("char[]", 256), ffi.new("size_t*")
 
 
+def wants_text_as_keys(emulator: Emulator) -> bool:
+    return bool(emulator.kitty_flags & _ALL_KEYS_AS_CODES)
+
+
 def encode_text(emulator: Emulator, text: str) -> bytes:
-    if emulator.kitty_flags & _ALL_KEYS_AS_CODES:
+    if wants_text_as_keys(emulator):
         return b"".join(encode_key(emulator, Key(part)) if part.isprintable() else part.encode() for part in text)
     return text.encode(errors="surrogateescape")
 

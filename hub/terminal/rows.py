@@ -5,6 +5,7 @@ cells. A cell is 64 bits. To keep Python from visiting each one, a whole row is 
 """
 
 import re
+from codecs import utf_32_le_decode
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import groupby
@@ -141,7 +142,7 @@ def _split(row: int, used: int) -> tuple[str, int]:
     clusters = row & ones & ~backgrounds
     tails = row >> 43 & ones & ~(row >> 42)
     points = row >> 2 & _each(0x1FFFFF) & ~((backgrounds | clusters) * 0x1FFFFF) | tails | clusters << 1
-    text = points.to_bytes(used * 8, "little").decode("utf-32-le", "replace")[::2]
+    text = utf_32_le_decode(points.to_bytes(used * 8, "little"), "replace", True)[0][::2]
     if used and row >> (used * 64 - 22) & 3 == 1:  # A wide character that the clipping cut in half.
         text = text[:-1] + _EMPTY
     return text, row & _each(_STYLE | _LINK) | row & backgrounds * _TAG_AND_CONTENT

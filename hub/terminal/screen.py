@@ -151,7 +151,7 @@ class Screen:
     def held_until(self) -> float | None:
         """While the program is drawing a frame: when to stop waiting for it, on the monotonic clock."""
         limit = self._held_at + LONGEST_HOLD
-        return limit if self.emulator.mode(SYNCHRONIZED) and time.monotonic() < limit else None
+        return limit if time.monotonic() < limit and self.emulator.mode(SYNCHRONIZED) else None
 
     def _take_picture(self, picture: Picture) -> None:
         picture.refresh()

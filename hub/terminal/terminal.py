@@ -13,7 +13,7 @@ import trio
 from actors import Refused, Wakeup
 from hub.terminal.emulator import Colours, Size
 from hub.terminal.encode import COLOUR_REPORTS
-from hub.terminal.io import TURN, Outlet, Readiness, keyboards
+from hub.terminal.io import TURN, Outlet, keyboards
 from hub.terminal.screen import Screen
 from hub.terminal.sweeper import Sweeper
 
@@ -21,14 +21,13 @@ T = TypeVar("T")
 
 SHORT_READ = 1024  # After a read this short, another would only find nothing.
 TRICKLE = 4000  # A program that writes more between two turns may be waiting for us.
-ECHO_WAIT = 0.001
+ECHO_WAIT = 0.0005
 MOST_INPUT = 16 << 20  # Input that the program has not read. Past it, typing is refused and replies are dropped.
 
 # A checkpoint pauses the program for a moment, so a flood takes few, and the rest wait for a lull.
 CHECKPOINT_IN_FLOOD, CHECKPOINT_IN_LULL = 64 << 20, 4 << 20
 LULL, LULL_BYTES = 0.5, 256 << 10
 
-_echo = Readiness()
 _compressing = trio.Lock()  # One at a time, or each turn of the loop would take a step from every session.
 
 
@@ -142,6 +141,8 @@ class Terminal:
             viewer.copied(text)
 
     def show_in(self, viewer: Viewer) -> None:
+        for other in self.viewers:  # They no longer decide the size alone.
+            other.changed()
         self.viewers.append(viewer)
         self.screen.watched = True
 
@@ -164,11 +165,13 @@ class Terminal:
 
     def catch_echo(self) -> None:
         """Wait a moment for the program's answer to a key, which saves it a turn of the loop behind other work."""
-        if self.master is not None and self.ready:
-            with _echo.of(self.master):
-                if _echo.within(ECHO_WAIT):
-                    self._take_turn()
-                    os.sched_yield()  # The kernel passes the echo on in a task of its own, often on this core.
+        ends = time.monotonic() + ECHO_WAIT
+        # Not by sleeping: waking up again takes longer than most programs take to answer.
+        while self.master is not None and self.ready and time.monotonic() < ends:
+            answered = self._take_turn() != 0
+            os.sched_yield()  # The kernel moves a terminal's bytes in a task of its own, often on this core.
+            if answered:
+                return
 
     def _send_replies(self) -> None:
         if self._replies:
