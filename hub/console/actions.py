@@ -52,7 +52,7 @@ async def palette(console: Console) -> None:
     entries, place = console.view.entries, console.place
     choices: list[Choice[Any]] = [
         Choice(name, each.summary, console.keys_for(name))
-        for name, each in commands_on("console").items()
+        for name, each in sorted(commands_on("console").items(), key=lambda item: "cli" in item[1].surfaces)
         if name != "palette" and not console.keymap.bound_elsewhere(name, place)
     ]
     choices += [Choice(entry, f"Go to {entry.name}", entry.status.state) for entry in entries]
@@ -64,12 +64,6 @@ async def palette(console: Console) -> None:
             await running.run(console, name)
         case Entry() as entry:
             console.view.go_to(entry.id)
-
-
-@action("detach", "F10", "prefix d", "sidebar q")
-async def detach(console: Console) -> None:
-    """Leave the console; every session keeps running."""
-    console.tasks.cancel_scope.cancel()
 
 
 # Starting sessions
@@ -196,6 +190,12 @@ for _way, (_dx, _dy) in DIRECTIONS.items():
 
 
 # Getting around
+
+
+@action("detach", "F10", "prefix d", "sidebar q")
+async def detach(console: Console) -> None:
+    """Leave the console; every session keeps running."""
+    console.tasks.cancel_scope.cancel()
 
 
 def _step_pane(console: Console) -> None:

@@ -151,7 +151,7 @@ def card(entry: Entry, keys: KeysFor, width: int) -> Rows:
     how = [
         Span("▌   ", "fg:error"),
         Span(" Dismiss ", "bg:selected", "dismiss"),
-        Span(f" {keys('dismiss')}", "fg:muted"),
+        Span(f"  or press {key}" if (key := keys("dismiss")) else "", "fg:muted"),
     ]
     return [line(width, [Span("▁" * width, "fg:raised")]), line(width, what, (), ground), line(width, how, (), ground)]
 

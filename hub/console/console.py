@@ -226,7 +226,9 @@ class Console:
         display.report_mouse("off" if not self.settings[MOUSE] else "moves" if moves else "drags")
         display.set_title(f"{entry.name} · Roost" if entry else "Roost")
         display.paint(self.scene.layers, self.dialog_layer, self._cursor(), whole=True)
-        self._shortcut = self._focused if self._focused and self._focused.takes_plain_text and self.place == "pane" else None
+        self._shortcut = (
+            self._focused if self._focused and self._focused.takes_plain_text and self.place == "pane" else None
+        )
 
     def _cursor(self) -> Cursor:
         if self.dialog and self.dialog_layer:

@@ -9,7 +9,7 @@ from typing import Any
 import trio
 from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition
-from prompt_toolkit.layout import ConditionalContainer, Container, HSplit, VSplit, Window
+from prompt_toolkit.layout import ConditionalContainer, Container, Dimension, HSplit, VSplit, Window
 
 from actors import Wakeup
 from harnesses.definition import harnesses
@@ -22,7 +22,7 @@ from hub.ui.lines import Span
 from hub.ui.prompts import MAIN_BUTTON, STEPS, Choice, buttons, list_rows, text_field
 
 LABEL = 10
-FOLDER_ROWS = 6
+FOLDER_ROWS = 5
 # The fields that each kind of session has, in order.
 FIELDS = {
     "Agent": ("Kind", "Agent", "Model", "Folder", "Name", "Yolo"),
@@ -55,18 +55,9 @@ class NewSession(Dialog[dict[str, Any]]):
         self._highlighted, self._to_list, self._room = -1, Wakeup(), self.width
         self._texts["Folder"].on_text_changed += lambda _: self._folder_edited()
 
-        browser = VSplit([Window(width=LABEL), text_window(self._folder_spans, height=FOLDER_ROWS)])
-        rows = [self._row(field) for field in ("Kind", "Agent", "Model", "Command", "Folder")]
-        rows += [
-            ConditionalContainer(browser, Condition(lambda: self._field == "Folder")),
-            self._row("Name"),
-            self._row("Yolo"),
-        ]
+        rows = map(self._row, ("Kind", "Agent", "Model", "Command", "Folder", "Name", "Yolo"))
         advice = text_window(self._advice, height=1)
-        super().__init__(
-            "New session",
-            HSplit([Window(height=1), *rows, Window(height=1), advice, Window(height=1), buttons(self, "Start")]),
-        )
+        super().__init__("New session", HSplit([*rows, _gap(), advice, _gap(), buttons(self, "Start")]))
 
     def _installed(self, name: str) -> bool:
         cwd, env = self._call.surroundings.cwd, self._call.surroundings.env
@@ -93,8 +84,12 @@ class NewSession(Dialog[dict[str, Any]]):
         def label() -> list[Span]:
             return [Span(f"▸ {field}", "fg:accent bold") if self._field == field else Span(f"  {field}", "fg:muted")]
 
-        row = VSplit([text_window(label, width=LABEL), self._windows[field]])
-        return ConditionalContainer(row, Condition(lambda: field in FIELDS[self._chosen["Kind"]]))
+        parts: list[Container] = [_gap(), VSplit([text_window(label, width=LABEL, height=1), self._windows[field]])]
+        if field == "Folder":
+            browser = text_window(self._folder_spans, height=Dimension(max=FOLDER_ROWS, preferred=FOLDER_ROWS))
+            browsing = Condition(lambda: self._field == "Folder")
+            parts.append(ConditionalContainer(VSplit([Window(width=LABEL), browser]), browsing))
+        return ConditionalContainer(HSplit(parts), Condition(lambda: field in FIELDS[self._chosen["Kind"]]))
 
     def _option_spans(self, field: str) -> list[Span]:
         def choose(option: str) -> None:
@@ -103,9 +98,8 @@ class NewSession(Dialog[dict[str, Any]]):
 
         def span(option: str) -> Span:
             chosen = option == self._chosen[field]
-            return Span(
-                f" {'●' if chosen else '○'} {option} ", MAIN_BUTTON if chosen else "fg:muted", partial(choose, option)
-            )
+            style = "fg:muted" if not chosen else MAIN_BUTTON if self._field == field else "fg:accent bold"
+            return Span(f" {'●' if chosen else '○'} {option} ", style, partial(choose, option))
 
         return [*map(span, self._options[field])]
 
@@ -182,6 +176,10 @@ class NewSession(Dialog[dict[str, Any]]):
         if self._chosen["Kind"] == "Shell" or not (line := text["Command"]):
             return common | {"harness": SHELL}
         return common | {"words": _words(line, program_of(harnesses()[SHELL], self._call.surroundings.env))}
+
+
+def _gap() -> Window:
+    return Window(height=Dimension(min=0, max=1, preferred=1))  # A short terminal squeezes these out first.
 
 
 def _words(line: str, shell: str) -> list[str]:

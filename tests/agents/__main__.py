@@ -30,7 +30,7 @@ def main(arguments):
         sys.exit(f"`{error.cmd[0]} {error.cmd[1]}` failed with status {error.returncode}: see its output above")
 
     # With `testpaths` and no path argument, a path among the caller's arguments narrows the run.
-    pytest = [sys.executable, "-m", "pytest", "-o", "testpaths=tests/agents", *arguments]
+    pytest = [sys.executable, "-m", "pytest", "-o", "testpaths=tests/agents", "--numprocesses=0", *arguments]
     # Outside the cache: Codex's own sandbox fails to start when /tmp can also be reached by a second path.
     tmp = Path(tempfile.mkdtemp(prefix="roost-agents-tmp-"))
     status = sandbox.run(pytest, tmp, keep=[cache], env={"AGENT_TEST_COMMANDS": str(commands)})

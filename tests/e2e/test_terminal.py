@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import signal
 import sys
 import termios
@@ -189,6 +190,9 @@ def test_resizing_reflows_and_survives_a_kill(roost):
     assert roost.read("probe") == before
 
 
+@pytest.mark.skipif(
+    not all(shutil.which(name, path=os.defpath) for name in ("vim", "less")), reason="needs vim and less"
+)
 def test_vim_and_less_work(roost):
     roost.new("work")
     window = roost.console()
