@@ -40,6 +40,7 @@ T = TypeVar("T")
 
 NOTE_SECONDS, ERROR_SECONDS = 3, 8
 DRAWING_SHARE = 1 / 8  # Of the loop's time, at most: costly frames come less often.
+BELL_GAP = 0.1
 ECHO_PAINTS = 3  # A program may answer a key in several writes.
 NO_CURSOR = Cursor(0, 0, visible=False)
 
@@ -56,7 +57,7 @@ class Console:
         self.prefixed = self.resizing = False
         self.window_focused = True
         self.used_at = time.monotonic()
-        self.copied_at = -math.inf
+        self.copied_at = self._rang_at = -math.inf
         self.takes_keys = trio.Event()  # Unset while a command runs, so that keys typed ahead see its result.
         self.takes_keys.set()
         self._behind, self._to_remember, self._to_copy = Wakeup(), Wakeup(), Wakeup()
@@ -190,6 +191,11 @@ class Console:
     def _paint_alone(self, pane: Pane) -> None:
         pane.refresh(self.theme)
         self.display.paint([Layer(pane.rect, pane.rows)], self.dialog_layer, pane.cursor, whole=False)
+
+    def ring(self) -> None:
+        if time.monotonic() > self._rang_at + BELL_GAP:
+            self._rang_at = time.monotonic()
+            self.display.aside(b"\a")
 
     def program_copied(self, text: str) -> None:
         if self.settings[PROGRAM_CLIPBOARD]:

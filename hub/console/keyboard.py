@@ -40,7 +40,9 @@ class Keyboard:
                 if data and not data.strip(PRINTABLE) and not self._decoder.waiting and console.type_at_once(data):
                     continue
                 for event in self._decoder.feed(data) if data else self._decoder.flush():
-                    await self._dispatch(event)
+                    while rest := await self._dispatch(event):
+                        event = rest
+                        await trio.lowlevel.checkpoint()
                 if data == b"":
                     return
                 if self._typed and console.pane:
@@ -64,7 +66,8 @@ class Keyboard:
             except OSError:
                 return b""
 
-    async def _dispatch(self, event: Event) -> None:
+    async def _dispatch(self, event: Event) -> Event | None:
+        """Returns what is left of the event."""
         console = self._console
         if not console.takes_keys.is_set():
             with trio.move_on_after(COMMAND_PATIENCE):
@@ -81,11 +84,9 @@ class Keyboard:
         match event:
             case Text(text) if not console.dialog and console.place == "pane":
                 self._to_pane(event)
-            case Text(text) if len(text) > 1:  # Each character may change where the next one goes.
-                for character in text[: None if console.place == "pane" else 256]:
-                    await self._dispatch(Text(character))
             case Text(text):
-                self._press(Key(text))
+                self._press(Key(text[0]))
+                return Text(text[1:]) if text[1:] else None  # That key may have changed where the rest goes.
             case Key():
                 self._press(event)
             case Paste():
@@ -99,6 +100,7 @@ class Keyboard:
                 console.display.aside(ASK_COLOURS)
             case Answer(data):
                 console.learn_colours(with_answer(console.colours, data))
+        return None
 
     def _press(self, key: Key) -> None:
         console, place = self._console, self._console.place

@@ -19,6 +19,7 @@ class Host(Protocol):
     used_at: float
 
     def pane_changed(self, pane: "Pane") -> None: ...
+    def ring(self) -> None: ...
     def program_copied(self, text: str) -> None: ...
 
 
@@ -48,6 +49,9 @@ class Pane:
     def changed(self) -> None:
         self.stale = True
         self._host.pane_changed(self)
+
+    def rang(self) -> None:
+        self._host.ring()
 
     def copied(self, text: str) -> None:
         self._host.program_copied(text)

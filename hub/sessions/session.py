@@ -63,7 +63,7 @@ class Session(Actor):
         screen = await trio.to_thread.run_sync(Screen, *self._screen_facts, limiter=None if fresh else _restoring)
         program = self._program if self._program and self._program.master >= 0 else None
         self._terminal = Terminal(screen, os.dup(program.master) if program else None, self._sweeper)
-        screen.on_status, screen.on_bell = self._stirred.set, self._on_bell
+        screen.on_status, self._terminal.on_unheard_bell = self._stirred.set, self._on_bell
         async with trio.open_nursery() as tasks:
             tasks.start_soon(self._terminal.run)
             if program and is_interactive_shell(self._record.harness, self._record.arguments):

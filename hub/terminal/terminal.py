@@ -35,6 +35,7 @@ class Viewer(Protocol):
     @property
     def used_at(self) -> float: ...
     def changed(self) -> None: ...
+    def rang(self) -> None: ...
     def copied(self, text: str) -> None: ...
 
 
@@ -46,12 +47,13 @@ class Terminal:
         self.viewers: list[Viewer] = []  # Consoles that show it.
         self.listeners: list[Callable[[], None]] = []  # Others who are told of output.
         self.on_input: Callable[[bytes], None] = lambda _: None
+        self.on_unheard_bell: Callable[[], None] = lambda: None
         self.closed = False
         self._outlet = Outlet(master) if master is not None else None
         self._reading, self._stopped_reading, self._lull = trio.CancelScope(), trio.Event(), Wakeup()
         self._due, self._loans, self._resumed = Wakeup(), trio.Lock(), trio.lowlevel.ParkingLot()
         self._replies = screen.unanswered
-        screen.on_reply, screen.on_copy = self._replies.append, self._copied
+        screen.on_reply, screen.on_copy, screen.on_bell = self._replies.append, self._copied, self._rang
         if master is not None:
             os.set_blocking(master, False)
             self._tell_size()
@@ -135,6 +137,10 @@ class Terminal:
         for listener in self.listeners:
             listener()
         self._lull.set()
+
+    def _rang(self) -> None:
+        for ring in [viewer.rang for viewer in self.viewers] or [self.on_unheard_bell]:
+            ring()
 
     def _copied(self, text: str) -> None:
         for viewer in self.viewers:

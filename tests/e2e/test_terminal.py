@@ -178,6 +178,17 @@ def test_styles_and_links_reach_the_outer_terminal(roost):
     assert b"\x1b]8;;https://example.com/\x1b\\b" in window.output
 
 
+def test_a_bell_rings_in_the_console_or_else_marks_its_session(roost):
+    hidden = Probe(roost, "hidden")
+    probe, window = attached(roost)
+    hidden.print("\a")
+    window.expect("ready")
+    eventually(lambda: roost.row("hidden")["unseen"])
+    probe.print("\a")
+    window.until(lambda: b"\a" in window.output)
+    assert not roost.row("probe")["unseen"]
+
+
 def test_resizing_reflows_and_survives_a_kill(roost):
     probe, window = attached(roost, "x" * 50 + "\r\n", cols=40, rows=10)
     window.resize(30, 10)
