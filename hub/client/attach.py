@@ -23,6 +23,7 @@ class Attachment:
         self._alarm.setblocking(False)
         signal.set_wakeup_fd(self._alarm.fileno())
         signal.signal(signal.SIGWINCH, lambda *_: None)
+        signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # The daemon would go on reading what is typed to the shell.
         for number in ENDING:
             signal.signal(number, self._end)
         tty.setraw(0, termios.TCSANOW)

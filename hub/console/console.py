@@ -40,6 +40,7 @@ T = TypeVar("T")
 
 NOTE_SECONDS, ERROR_SECONDS = 3, 8
 DRAWING_SHARE = 1 / 8  # Of the loop's time, at most: costly frames come less often.
+TYPING_PAUSE = 1.0
 BELL_GAP = 0.1
 ECHO_PAINTS = 3  # A program may answer a key in several writes.
 NO_CURSOR = Cursor(0, 0, visible=False)
@@ -57,7 +58,7 @@ class Console:
         self.prefixed = self.resizing = False
         self.window_focused = True
         self.used_at = time.monotonic()
-        self.copied_at = self._rang_at = -math.inf
+        self.copied_at = self.deaf_until = self._rang_at = -math.inf
         self.takes_keys = trio.Event()  # Unset while a command runs, so that keys typed ahead see its result.
         self.takes_keys.set()
         self._behind, self._to_remember, self._to_copy = Wakeup(), Wakeup(), Wakeup()
@@ -208,6 +209,9 @@ class Console:
         if self._rearrange or self._drawn_from.is_set():
             self._rearrange, self._drawn_from, self._shortcut = False, self.board.next_change, None
             self.view.follow()
+            if self.view.stranded and self.takes_keys.is_set():  # Not if a command of the person's did it.
+                self.deaf_until = time.monotonic() + TYPING_PAUSE
+            self.view.stranded = False
             self.scene.arrange()
             self.dialog_layer = self.in_dialog(self._float)
             self._move_focus()

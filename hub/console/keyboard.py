@@ -7,7 +7,7 @@ import time
 import trio
 
 from hub.console import running
-from hub.console.console import Console
+from hub.console.console import TYPING_PAUSE, Console
 from hub.console.display import ASK_COLOURS, SCHEME_CHANGED, with_answer
 from hub.console.pointer import Pointer
 from hub.settings.declared import ESCAPE_TIME
@@ -15,6 +15,7 @@ from hub.terminal.encode import encode_key, encode_paste, encode_text
 from hub.terminal.io import keyboards
 from hub.terminal.keys import CTRL, Key, Mouse
 from hub.ui.decoder import LARGEST_PASTE, Answer, Decoder, Event, Focus, Paste, Text
+from hub.ui.dialog import ENTER
 
 REST_OF_SEQUENCE = 2.0
 COPY_REFLEX = 3.0
@@ -104,6 +105,12 @@ class Keyboard:
 
     def _press(self, key: Key) -> None:
         console, place = self._console, self._console.place
+        if place == "sidebar" and time.monotonic() < console.deaf_until and (key.types_text or key == ENTER):
+            # It was meant for the session that just ended. Here it would run commands, or open another session.
+            console.deaf_until = time.monotonic() + TYPING_PAUSE
+            console.say("That session has ended, so what you typed went nowhere")
+            return
+        console.deaf_until = -math.inf
         if console.note or console.prefixed or console.dialog:
             console.note, console.prefixed = None, False
             console.changed()

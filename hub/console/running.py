@@ -26,8 +26,9 @@ async def _guarded(console: Console, name: str) -> None:
     except Exception:
         log.exception("the command %s crashed", name)
         console.say(f"The command {name} crashed; see `roost daemon logs`", error=True)
-    console.takes_keys.set()
     console.changed()
+    console.catch_up()
+    console.takes_keys.set()
 
 
 async def run(console: Console, name: str) -> None:

@@ -10,6 +10,7 @@ class View:
         self._board = board
         self.zoomed = zoomed
         self.in_sidebar = False  # The sidebar has the keyboard, and `focus` is only a preview.
+        self.stranded = False  # Its session went and left it in the sidebar, perhaps in the middle of a word.
         self._left_from: str | None = None
         self._beside: list[str] = []
         entries = self.entries
@@ -43,6 +44,7 @@ class View:
             self.zoomed = False
             self.focus = next(filter(self._on_show, self._beside), None)
             if not self.focus:
+                self.stranded |= bool(self._beside) and not self.in_sidebar
                 self.in_sidebar, self.focus = True, next((entry.id for entry in reversed(self.entries)), None)
         together = members(self.group.root) if self.group else []
         at = together.index(self.focus) if self.focus in together else 0

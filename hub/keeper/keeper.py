@@ -156,6 +156,8 @@ class Keeper:
         except ProcessLookupError:
             self._exited(frame["pid"], None)
             return
+        except OSError:  # Before Linux 5.3. Its end goes unnoticed, which is better than no keeper.
+            return
 
         def ended() -> None:
             self._selector.unregister(watch)

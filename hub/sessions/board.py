@@ -39,7 +39,7 @@ class Entry:
     @property
     def failed(self) -> bool:
         """It stays on show as a card until a person dismisses it."""
-        return self.record.phase == "ended" and self.record.code != 0
+        return self.record.phase == "ended" and self.record.code != 0 and not self.record.left
 
     @property
     def on_show(self) -> bool:

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import shlex
+import stat
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -54,6 +55,8 @@ def _read(env_file: str | None) -> dict[str, str]:
     if not env_file:
         return {}
     try:
+        if not stat.S_ISREG(os.stat(env_file).st_mode):  # A pipe could block for ever, and cannot be read again.
+            raise Refused(f"the --env-file {env_file} is not a regular file; export the variables instead")
         with Path(env_file).open(encoding="utf-8-sig") as file:
             values = dotenv_values(stream=file, interpolate=False)
     except (OSError, ValueError) as error:

@@ -22,7 +22,7 @@ from hub.sessions import layout
 from hub.sessions.board import Entry
 from hub.sessions.environment import Surroundings
 from hub.sessions.keeper_link import KeeperLink, Program
-from hub.sessions.launching import check_name, free_name, order_for, project_of
+from hub.sessions.launching import check_name, free_name, nearest_folder, order_for, project_of
 from hub.sessions.layout import Layout
 from hub.sessions.processes import end_trees
 from hub.sessions.services import Services
@@ -97,6 +97,7 @@ class Hub(Actor):
         for entry in [entry for entry in self._board.sessions.values() if entry.record.phase == "interrupted"]:
             name = entry.name if entry.name not in self._taken() else free_name(entry.name, self._taken())
             record = replace(entry.record, name=name, phase="running", note="", code=None)
+            record = replace(record, cwd=await trio.to_thread.run_sync(nearest_folder, record.cwd))
             try:
                 await self._launch(
                     record, await trio.to_thread.run_sync(order_for, record, surroundings, None), scrollback
@@ -205,7 +206,9 @@ class Hub(Actor):
         record, status = entry.record, sighting.status
         self._board.sessions[key] = Entry(record, status, sighting.terminal)
         if sighting.ended and entry.running:
-            await self._exited(record, sighting.ended)
+            # A shell that is left at its prompt, by Ctrl+D, passes on its last command's code. That is no failure.
+            left = status.state == "idle" and (sighting.ended.code or 0) > 0
+            await self._exited(replace(record, left=left), sighting.ended)
             return
         if sighting.cwd and sighting.cwd != record.cwd:
             record = replace(record, cwd=sighting.cwd, project=await trio.to_thread.run_sync(project_of, sighting.cwd))

@@ -46,6 +46,10 @@ def project_of(folder: str) -> str:
     return next((str(parent) for parent in (path, *path.parents) if os.path.exists(parent / ".git")), folder)
 
 
+def nearest_folder(folder: str) -> str:
+    return next(str(path) for path in (Path(folder), *Path(folder).parents) if os.path.isdir(path))
+
+
 def check_name(name: str) -> str:
     if not 0 < len(name) <= LONGEST_NAME or not name.isprintable() or _UNFIT.search(name):
         raise Refused(

@@ -98,8 +98,9 @@ class Session(Actor):
             tasks.start_soon(self._keep_reporting)
             await program.ended.wait()
             tasks.cancel_scope.cancel()
+        last = self._shell.status if self._shell else Status("unknown")
         await self._terminal.drain()
-        await self._report(Sighting(self._terminal, Status("exited"), None, ended=program))
+        await self._report(Sighting(self._terminal, last, None, ended=program))
 
     async def _keep_reporting(self) -> None:
         while True:
@@ -115,6 +116,6 @@ class Session(Actor):
         report, shell = program_status.deciding(self._terminal.screen.reports), self._shell
         status = decide(report, shell.status if shell else None, starting=self._start_ends_in() > 0)
         sighting = Sighting(self._terminal, status, shell.cwd if shell else None, self._rang)
-        if sighting != self._reported:
+        if sighting.rang or sighting != self._reported:
             self._reported, self._rang = sighting, False
             await self._report(sighting)

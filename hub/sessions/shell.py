@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 import trio
 
-from harnesses.launch import SHELLS
+from harnesses.launch import COMMAND, is_interactive_shell
 from hub.sessions.status import Status
 from hub.terminal.encode import FOCUS_EVENTS, wants_extended_keys
 from hub.terminal.terminal import Terminal
@@ -17,7 +17,7 @@ from hub.terminal.terminal import Terminal
 SETTLE = 0.04  # Between reading a line and starting its command, a shell still has the terminal.
 QUIET_LOOKS = (0.2, 1.0)  # A command may take the terminal without a word.
 
-_INPUT_MODES_OFF = b"\x1b[?9;1000;1002;1003;1005;1006;1015;1016;1004l\x1b[<99u\x1b[=0u\x1b[>4m"
+_INPUT_MODES_OFF = b"\x1b[?9;1000;1002;1003;1005;1006;1015;1016;1004l\x1b[<99u\x1b[=0u\x1b[>4m\x1b[?25h"
 _CLEAR_REPORTS = b"\x1b]7501;state=clear\x1b\\"
 
 
@@ -27,7 +27,8 @@ class ShellWatch:
         self.cwd: str | None = None
         self._terminal, self._pid, self._on_change = terminal, pid, on_change
         self._foreground = pid
-        self._edits_lines = False  # Once seen, the editor's raw mode tells a prompt from a running builtin.
+        self._in_shell = True
+        self._line_editors: set[str] = set()
         self._answered = terminal.screen.written > 0
         self._entered_at = 0.0
         self._stirred = trio.Event()
@@ -42,7 +43,7 @@ class ShellWatch:
 
     def _on_output(self) -> None:
         self._answered = True
-        if self._foreground == self._pid or self._foreground != self._who_has_it():
+        if self._in_shell or self._foreground != self._who_has_it():
             self._stirred.set()
 
     def _who_has_it(self) -> int:
@@ -67,25 +68,30 @@ class ShellWatch:
         if time.monotonic() - self._entered_at < SETTLE:
             self._stirred.set()
             return
-        self._foreground, name = self._who_has_it(), ""
+        self._foreground, name, self._in_shell = self._who_has_it(), "", False
         with suppress(psutil.Error):
-            name = psutil.Process(self._foreground).name() if self._foreground else ""
-            self.cwd = psutil.Process(self._pid).cwd()
-        shell = self._foreground == self._pid and name.lstrip("-") in SHELLS  # It may have used `exec`.
-        if not shell:
+            if self._foreground:
+                name = (process := psutil.Process(self._foreground)).name()
+                # Asked each time, because a shell can start another, or become something else by `exec`.
+                self._in_shell = is_interactive_shell(COMMAND, [name.lstrip("-"), *process.cmdline()[1:]])
+            self.cwd = psutil.Process(self._foreground if self._in_shell else self._pid).cwd()
+        if not self._in_shell:
             self._set(Status("working", name))
-        elif self._at_prompt():
+        elif self._at_prompt(name):
             self._set(Status("idle"))
             await self._clean_up()
         elif self._answered:
             self._set(Status("working"))
 
-    def _at_prompt(self) -> bool:
+    def _at_prompt(self, shell: str) -> bool:
+        """A line editor's raw mode tells a prompt from a builtin or a subshell, where the shell has one."""
         raw = False
-        with suppress(termios.error, TypeError):
-            raw = not termios.tcgetattr(self._terminal.master)[3] & termios.ICANON  # type: ignore[arg-type]
-        self._edits_lines |= raw
-        return self._answered and (raw or not self._edits_lines)
+        if (master := self._terminal.master) is not None:
+            with suppress(termios.error):
+                raw = not termios.tcgetattr(master)[3] & termios.ICANON
+        if raw:
+            self._line_editors.add(shell)
+        return self._answered and (raw or (self._foreground == self._pid and shell not in self._line_editors))
 
     async def _clean_up(self) -> None:
         """A program that died left its modes on, and the shell would show each mouse move and key as junk."""
@@ -93,13 +99,18 @@ class ShellWatch:
         if self._terminal.screen.reports:
             await self._terminal.inject(_CLEAR_REPORTS)
         left_on = emulator.wants_mouse or emulator.mode(FOCUS_EVENTS) or wants_extended_keys(emulator)
-        if left_on and not await trio.to_thread.run_sync(self._runs_a_widget) and self._who_has_it() == self._pid:
+        if (
+            left_on
+            and not await trio.to_thread.run_sync(self._runs_a_widget)
+            and self._who_has_it() == self._foreground
+        ):
             await self._terminal.inject(_INPUT_MODES_OFF)
 
     def _runs_a_widget(self) -> bool:
         """A history picker that the line editor runs shares the shell's process group, and its modes are wanted."""
+        shell = self._foreground
         with suppress(psutil.Error, OSError):
-            return any(os.getpgid(child.pid) == self._pid for child in psutil.Process(self._pid).children())
+            return any(os.getpgid(child.pid) == shell for child in psutil.Process(shell).children())
         return False
 
     def _set(self, status: Status) -> None:

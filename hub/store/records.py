@@ -27,4 +27,5 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     pid: int | None = None
     code: int | None = None  # Negative for a signal, and None if nobody saw it.
     note: str = ""  # Why it ended, where the code does not say.
+    left: bool = False  # A person left it, so whatever its code, it did not fail.
     unseen: bool = False

@@ -67,14 +67,14 @@ class Recording:
         self._slot.close()
         self._journal.close()
 
-    def read(self, fd: int) -> bytes:
+    def read(self, fd: int, most: int = READ) -> bytes:
         """Read from the PTY. Call `fed` once the emulator has had the bytes."""
         if self._end > SLOT - READ:
             self._flush()
         start = self._end
         # A page that was written to disk faults on its next change. Take that fault here, not inside the read.
         self._slot[start] = self._slot[start + READ - 1] = 0
-        self._end += os.readv(fd, [self._view[start : start + READ]])
+        self._end += os.readv(fd, [self._view[start : start + most]])
         return self._slot[start : self._end]
 
     def add(self, data: bytes) -> None:

@@ -2,9 +2,9 @@
 
 import logging
 import re
-import shutil
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 import msgspec
@@ -14,11 +14,12 @@ from harnesses.program_status import Report
 from hub.terminal.emulator import SYNCHRONIZED, Colours, Emulator, Point, Size
 from hub.terminal.native import EmulatorError
 from hub.terminal.picture import Picture
-from hub.terminal.recording import Checkpoint, Output, Recording
+from hub.terminal.poison import guarded_replay
+from hub.terminal.recording import READ, Checkpoint, Output, Recording
 
 log = logging.getLogger(__name__)
 
-RESTORE_ATTEMPTS = 2  # Not one, or a kill that had nothing to do with this session would cost it its history.
+REPLAY_SPEED = 100 << 20  # Bytes a second, for ordinary output.
 LONGEST_HOLD = 1.0
 FRAME = 1 / 60
 
@@ -42,26 +43,19 @@ class Screen:
         self.unanswered: list[bytes] = []  # Replies that the last daemon did not live to send.
         self._tail, self._held_at, self._pictured_at = b"", time.monotonic(), 0.0
 
-        # If the emulator crashes on some output, it will crash on it again, and take each new daemon with it.
-        marker = folder / "restoring"
-        attempts = marker.stat().st_size if marker.exists() else 0
-        if poisoned := attempts >= RESTORE_ATTEMPTS:
-            log.error("%s cannot be replayed, and is set aside", folder)
-            _set_aside(folder)
-        self._recording = Recording(folder)
-        marker.write_bytes(b"." * (1 if poisoned else attempts + 1))
-        try:
-            self._replay(size, scrollback, colours)
-        except BaseException:
-            self._recording.close()
-            raise
-        if poisoned:
-            self.inject(_LOST)
-        Picture(self.emulator).refresh()
         self._picture: Picture | None = None
+        with guarded_replay(folder) as set_aside, ExitStack() as on_failure:
+            self._recording = Recording(folder)
+            on_failure.callback(self._recording.close)
+            began = time.monotonic()
+            self._replay(size, scrollback, colours)
+            self.took(time.monotonic() - began)
+            if set_aside:
+                self.inject(_LOST)
+            Picture(self.emulator).refresh()
+            on_failure.pop_all()
         while self.emulator.compress_some():
             pass
-        marker.unlink()
 
     def _replay(self, size: Size, scrollback: int, colours: Colours) -> None:
         def begin(checkpoint: Checkpoint) -> None:
@@ -91,8 +85,8 @@ class Screen:
 
     # Changes, each of them recorded
 
-    def read(self, fd: int) -> int:
-        data = self._recording.read(fd)
+    def read(self, fd: int, most: int = READ) -> int:
+        data = self._recording.read(fd, most)
         self._feed(data)
         self._recording.fed()
         return len(data)
@@ -114,6 +108,10 @@ class Screen:
     @property
     def backlog(self) -> int:
         return self._recording.backlog
+
+    def took(self, seconds: float) -> None:
+        """A few bytes can ask for much work, and a replay would have to do it again."""
+        self._recording.backlog += int(seconds * REPLAY_SPEED)
 
     def checkpoint(self) -> None:
         facts = {
@@ -199,12 +197,3 @@ class Screen:
 
     def copied(self, text: str) -> None:
         self.on_copy(text)
-
-
-def _set_aside(folder: Path) -> None:
-    aside = folder / "set-aside"
-    shutil.rmtree(aside, ignore_errors=True)
-    aside.mkdir()
-    for name in ("journal", "slot"):
-        if (folder / name).exists():
-            (folder / name).rename(aside / name)

@@ -14,6 +14,7 @@ from actors import Refused, Wakeup
 from hub.terminal.emulator import Colours, Size
 from hub.terminal.encode import COLOUR_REPORTS
 from hub.terminal.io import TURN, Outlet, keyboards
+from hub.terminal.recording import READ
 from hub.terminal.screen import Screen
 from hub.terminal.sweeper import Sweeper
 
@@ -21,6 +22,8 @@ T = TypeVar("T")
 
 SHORT_READ = 1024  # After a read this short, another would only find nothing.
 TRICKLE = 4000  # A program that writes more between two turns may be waiting for us.
+SLOW_TURN = 0.01
+REOPEN_EVERY = 0.25
 ECHO_WAIT = 0.0005
 MOST_INPUT = 16 << 20  # Input that the program has not read. Past it, typing is refused and replies are dropped.
 
@@ -43,7 +46,8 @@ class Terminal:
     def __init__(self, screen: Screen, master: int | None, sweeper: Sweeper) -> None:
         """`master` is None if the program has ended. Otherwise it is ours to close."""
         self.screen, self.emulator, self.master = screen, screen.emulator, master
-        self.size, self._sweeper, self._urgent = self.emulator.size, sweeper, False
+        self.size = self.emulator.size
+        self._sweeper, self._urgent, self._bite = sweeper, False, READ
         self.viewers: list[Viewer] = []  # Consoles that show it.
         self.listeners: list[Callable[[], None]] = []  # Others who are told of output.
         self.on_input: Callable[[bytes], None] = lambda _: None
@@ -58,6 +62,7 @@ class Terminal:
             os.set_blocking(master, False)
             self._tell_size()
         self._send_replies()
+        self._lull.set()  # A long replay is worth a checkpoint.
 
     async def run(self) -> None:
         try:
@@ -85,8 +90,7 @@ class Terminal:
                 await trio.lowlevel.wait_readable(self.master)
                 await self._until_ready()
                 if self._take_turn() is None:
-                    break
-            tasks.cancel_scope.cancel()
+                    await trio.sleep(REOPEN_EVERY)  # It may open /dev/tty again, and there is no event for that.
 
     def _swept(self) -> bool:
         """Take a turn for the sweeper, and say whether to stay with it."""
@@ -95,12 +99,12 @@ class Terminal:
     def _take_turn(self) -> int | None:
         """Read for a moment, and return how much came: None once nothing has the terminal open any more."""
         assert self.master is not None
-        total, ends, over, self._urgent = 0, time.monotonic() + TURN, False, False
+        total, began, over, self._urgent = 0, time.monotonic(), False, False
         try:
             while True:
-                total += (count := self.screen.read(self.master))
+                total += (count := self.screen.read(self.master, self._bite))
                 self._send_replies()
-                if count < SHORT_READ or time.monotonic() > ends or keyboards.within(0):
+                if count < min(SHORT_READ, self._bite) or time.monotonic() > began + TURN or keyboards.within(0):
                     over = not count
                     break
         except BlockingIOError:
@@ -108,11 +112,18 @@ class Terminal:
         except OSError:  # EIO is Linux's end of file.
             over = True
         if total:
-            self._urgent |= total > TRICKLE
+            self._urgent |= total >= min(TRICKLE, self._bite)
+            self._pace(time.monotonic() - began)
             self._changed()
             if self.screen.backlog > CHECKPOINT_IN_FLOOD:
                 self._due.set()
         return None if over else total
+
+    def _pace(self, turn: float) -> None:
+        """Some output, such as a request to repeat a character, takes long for its size. Take less of it at a time."""
+        if turn > SLOW_TURN:
+            self.screen.took(turn)
+        self._bite = max(16, self._bite // 8) if turn > SLOW_TURN else min(READ, self._bite * 2)
 
     async def drain(self) -> None:
         """The program has ended: take its last output, and let go of the PTY."""

@@ -34,7 +34,7 @@ Event = Key | Text | Paste | Mouse | Focus | Answer
 
 _PASTE_START, _PASTE_END = b"\x1b[200~", b"\x1b[201~"
 _CHARACTER = rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}"
-_PART_CHARACTER = rb"[\xc2-\xf4][\x80-\xbf]{0,2}"
+_PART_CHARACTER = rb"(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})"
 _STRING = rb"\x1b(?:\]\d|P[\d>!]|_G)[^\a\x1b]*"  # With any other start, it is Alt with ], P or _.
 _WHOLE = re.compile(
     rb"(?P<text>(?:[\x20-\x7e]|" + _CHARACTER + rb")+)"

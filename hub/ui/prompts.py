@@ -23,19 +23,23 @@ def text_field(text: str = "") -> tuple[Buffer, Window]:
     return buffer, Window(BufferControl(buffer, focus_on_click=True), height=1, style="bg:surface")
 
 
-def buttons(dialog: Dialog[T], word: str) -> Window:
-    confirm = Span(f" {word} ", MAIN_BUTTON, partial(dialog.press, ENTER))
+def buttons(dialog: Dialog[T], word: str, key: Key = ENTER) -> Window:
+    confirm = Span(f" {word} ", MAIN_BUTTON, partial(dialog.press, key))
     return text_window(lambda: [confirm, Span("  "), Span(" Cancel ", BUTTON, dialog.close)], height=1)
 
 
 class Confirm(Dialog[bool]):
     def __init__(self, title: str, question: str) -> None:
         text = text_window(lambda: [Span(question)], wrap_lines=True)
-        super().__init__(title, HSplit([text, Window(height=1), buttons(self, "Yes")]))
+        super().__init__(title, HSplit([text, Window(height=1), buttons(self, "Yes", Key("y"))]))
+
+    @property
+    def hints(self) -> tuple[tuple[str, str], ...]:
+        return ("y", "yes"), ("Esc", "no")
 
     def on_key(self, key: Key) -> bool:
         if key in (ENTER, Key("y"), Key("n")):
-            self.close(key != Key("n"))
+            self.close(key == Key("y"))  # Not Enter, which ends any line that was typed blind.
         return True
 
 

@@ -24,7 +24,12 @@ else:
 
     def watch_exit(pid: int) -> IO[bytes]:
         """Something that turns readable when a process ends, though it is not our child."""
-        return open(os.pidfd_open(pid), "rb", buffering=0)
+        import ctypes
+
+        # Not `os.pidfd_open`, which portable builds of Python lack. The call has this number on every architecture.
+        if (fd := ctypes.CDLL(None, use_errno=True).syscall(434, pid, 0)) < 0:
+            raise OSError(ctypes.get_errno(), "pidfd_open failed")
+        return open(fd, "rb", buffering=0)
 
     def clipboard_commands() -> list[list[str]]:
         by_variable = [

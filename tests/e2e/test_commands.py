@@ -106,6 +106,7 @@ def test_each_mistake_gets_one_line_with_its_cause(roost):
         (1, "no harness is named 'htop'", "new htop"),
         (1, "takes no --yolo", "new --yolo"),
         (1, "cannot read the --env-file", "new --env-file nowhere"),
+        (1, "not a regular file", "new --env-file /dev/stdin"),
         (1, "no session is named 'x'", "read x"),
         (1, "needs a terminal", "attach taken"),
         (1, "did you mean console.theme", "config get console.thme"),

@@ -97,7 +97,7 @@ def test_the_sidebar_previews_opens_renames_and_closes(roost):
     window.expect("preview.*\n.*far away")
     window.send(f"{ESCAPE}a")
     near.hears(b"a", window)
-    window.gone("preview")
+    window.gone(" preview ")
     window.click(*window.find("far"))
     window.send(f"{PREFIX},renamed\r")
     window.until(lambda: focused(window) == "renamed")
@@ -107,6 +107,27 @@ def test_the_sidebar_previews_opens_renames_and_closes(roost):
     window.expect("near .* preview")
     window.send("\rb")
     near.hears(b"ab", window)
+
+
+def test_typing_for_a_session_that_just_ended_reaches_no_other(roost):
+    bystander = Probe(roost)
+    roost.new("brief", "head", "-1")
+    window = roost.console()
+    window.send("\r")
+    window.expect(" preview ")
+    window.send("ls\rexit\rtouch oops\r")
+    window.expect("went nowhere")
+    window.send(f"{RIGHT}a")
+    bystander.hears(b"a", window)
+
+
+def test_leaving_a_shell_with_ctrl_d_leaves_no_card(roost):
+    roost.new("work")
+    roost.type("work", "false")
+    roost.wait("work")
+    roost.run("keys", "work", "C-d")
+    assert roost.json("wait", "work", "--until", "exited")["exit_code"] == 1
+    roost.console().expect("Start an agent")
 
 
 def test_the_palette_runs_commands_and_floats_over_a_live_pane(roost):

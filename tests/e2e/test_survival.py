@@ -152,13 +152,13 @@ def test_a_client_and_daemon_of_different_versions_say_so_and_offer_the_restart(
 
 
 POISON = """
-import os, hub.terminal.emulator as module
+import ctypes, hub.terminal.emulator as module
 feed = module.Emulator.feed
 module.Emulator.feed = lambda self, data: %s if b"POISON" in data else feed(self, data)
 """
 
 
-@pytest.mark.parametrize("crash", ["os.kill(os.getpid(), 9)", "1 / 0"], ids=["the daemon", "the actor"])
+@pytest.mark.parametrize("crash", ["ctypes.string_at(0)", "1 / 0"], ids=["the daemon", "the actor"])
 def test_output_that_crashes_the_emulator_costs_one_sessions_history(roost, crash):
     roost.expects_crashes = True
     roost.env |= roost.patched(POISON % crash)
@@ -169,6 +169,21 @@ def test_output_that_crashes_the_emulator_costs_one_sessions_history(roost, cras
     bad.print("carrying on")
     roost.wait("bad", match="carrying on")
     assert (roost.row("bad")["pid"], roost.read("good").strip()) == (bad.pid, "precious")
+
+
+def test_kills_during_a_replay_are_not_blamed_on_the_session(roost):
+    Probe(roost).print("precious POISON")
+    roost.wait("probe", match="precious")
+    roost.run("daemon", "stop")
+    kill_five_times = "(lambda kills: os.kill(os.getpid(), 9) if kills < 6 else feed(self, data))(count())"
+    patch = f"""import os
+def count():
+    with open("kills", "a") as kills:
+        return kills.write(".") and kills.tell()
+{POISON % kill_five_times}"""
+    roost.env |= roost.patched(patch)
+    eventually(lambda: "precious" in roost.run("read", "probe", check=False).stdout, timeout=60)
+    assert (roost.state / "state" / "kills").read_text() == "." * 6
 
 
 def test_a_session_whose_actor_keeps_crashing_is_given_up_alone(roost):

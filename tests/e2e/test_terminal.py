@@ -82,8 +82,11 @@ def test_a_megabyte_paste_arrives_whole_and_cannot_break_out(roost):
     probe.hears(f"\x1b[200~{text} [2J\x1b[201~".encode(), window)
 
 
-def test_a_dead_programs_modes_do_not_haunt_its_shell(roost):
+@pytest.mark.parametrize("first", ["true", "bash"], ids=["the session's shell", "a shell inside it"])
+def test_a_dead_programs_modes_do_not_haunt_its_shell(roost, first):
     roost.new("work")
+    roost.type("work", first)
+    roost.wait("work")
     script = r'printf "\033[?1003h\033[?1006h\033[>1uon"; read go; kill -9 $$'
     roost.type("work", f"sh -c {shlex.quote(script)}")
     window = roost.console("attach", "work")
@@ -187,6 +190,17 @@ def test_a_bell_rings_in_the_console_or_else_marks_its_session(roost):
     probe.print("\a")
     window.until(lambda: b"\a" in window.output)
     assert not roost.row("probe")["unseen"]
+    window.send("\x02n")
+    window.until(lambda: not roost.row("hidden")["unseen"])
+    window.send("\x02n")
+    window.until(lambda: "probe" in window.lines[0])
+    hidden.print("\a")
+    eventually(lambda: roost.row("hidden")["unseen"])
+
+
+def test_a_program_that_closes_its_terminal_can_open_it_again(roost):
+    roost.new("quiet", "sh", "-c", "exec </dev/null >/dev/null 2>&1; sleep 0.3; echo Password >/dev/tty; sleep 99")
+    roost.wait("quiet", match="Password")
 
 
 def test_resizing_reflows_and_survives_a_kill(roost):
