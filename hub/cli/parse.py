@@ -59,6 +59,11 @@ def parse(argv: list[str]) -> Invocation:
         arguments = vars(parser_for(command.name).parse_args([*options, "--", *tail]))
     else:
         arguments = vars(parser_for(command.name).parse_intermixed_args(options))
+    for each in command.parameters:
+        if (
+            each.flag in takes_value and arguments[each.name] == []
+        ):  # Before Python 3.13, argparse eats a value of "--".
+            arguments[each.name] = "--"
     return Invocation(command, arguments, bool(arguments.pop("json")) or leading_json)
 
 

@@ -72,7 +72,7 @@ class SettingsFile:
             raise Refused(f"cannot change {self.path}: {error}; fix the file first") from error
 
     def _text(self) -> str:
-        return self.path.read_text("utf-8-sig") if self.path.exists() else ""
+        return self.path.read_bytes().decode("utf-8-sig") if self.path.exists() else ""
 
     def _replace(self, text: str) -> None:
         target = self.path.resolve()  # It may be a link into a person's dotfiles.

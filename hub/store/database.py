@@ -30,6 +30,10 @@ MIGRATIONS: Sequence[str] = (
 BACKUPS_KEPT = 7
 
 
+class _Damaged(sqlite3.DatabaseError):
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
 def open_database(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
     try:
         return _open(path, migrations)
@@ -45,6 +49,8 @@ def _open(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
     try:
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = FULL")
+        if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise _Damaged(verdict)
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > len(migrations):
             raise Refused(f"{path} was written by a newer Roost (format {version}); upgrade Roost")

@@ -17,7 +17,7 @@ Rgb = tuple[int, int, int]
 TERM = "xterm-256color"
 CELL_PIXELS = (8, 16)
 LONGEST_SEQUENCE = 1 << 20
-HEAVIEST_HISTORY = 4  # Times the size of plain text. Past that, fewer lines are kept.
+HEAVIEST_HISTORY = 8  # Times the size of plain text. Past that, fewer lines are kept.
 
 GRAPHEME_WIDTHS = 2027
 SYNCHRONIZED = 2026

@@ -37,6 +37,8 @@ def encode_text(emulator: Emulator, text: str) -> bytes:
 
 
 def encode_key(emulator: Emulator, key: Key) -> bytes:
+    if key.name == "F3" and key.mods and not emulator.kitty_flags:
+        return b"\x1b[1;%dR" % (key.mods + 1)  # What our terminfo entry promises, and the library does not send.
     data = _encode(emulator, key)
     if not _EXTENDED.fullmatch(data) or wants_extended_keys(emulator):
         return data

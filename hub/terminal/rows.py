@@ -106,8 +106,8 @@ class RowReader:
         length = ffi.new("size_t*")
 
         def address(x: int) -> str:
-            ref = ffi.addressof(self._ref(terminal, x, y))
-            failed = lib.ghostty_grid_ref_hyperlink_uri(ref, self._scratch, 4096, length)
+            ref = self._ref(terminal, x, y)  # Its address alone would not keep it alive.
+            failed = lib.ghostty_grid_ref_hyperlink_uri(ffi.addressof(ref), self._scratch, 4096, length)
             return "" if failed else _CONTROL.sub("", ffi.buffer(self._scratch, length[0])[:].decode(errors="replace"))
 
         for uri, run in groupby(range(start, stop), address):

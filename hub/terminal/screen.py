@@ -23,7 +23,7 @@ REPLAY_SPEED = 100 << 20  # Bytes a second, for ordinary output.
 LONGEST_HOLD = 1.0
 FRAME = 1 / 60
 
-_STATUS_RESET = re.compile(rb"\x1bc|\x1b\]133;A")  # The library has no callback for these.
+_STATUS_RESET = re.compile(rb"\x1b(?:c|\]133;A)")  # The library has no callback for these.
 _LOST = b"\x1b[2m[Roost could not restore this screen. The program was not touched.]\x1b[0m\r\n"
 
 
@@ -39,7 +39,7 @@ class Screen:
         self.on_status: Callable[[], None] = _ignore
         self.on_bell: Callable[[], None] = _ignore
         self.on_copy: Callable[[str], None] = _ignore
-        self.watched = False
+        self.watched = self._reports_status = False
         self.unanswered: list[bytes] = []  # Replies that the last daemon did not live to send.
         self._tail, self._held_at, self._pictured_at = b"", time.monotonic(), 0.0
 
@@ -126,12 +126,14 @@ class Screen:
             self._recording.backlog = 0
 
     def _feed(self, data: bytes) -> None:
-        self.emulator.feed(data)
-        if self.reports:
-            recent = self._tail + data
-            for reset in _STATUS_RESET.findall(recent, max(0, recent.rfind(b"\x1b]7501;"))):
-                self._report({} if reset == b"\x1bc" else program_status.after_program_ended(self.reports))
-        self._tail = (self._tail + data[-6:])[-6:]
+        recent, done = self._tail + data, len(self._tail)
+        self._tail = recent[-6:]  # For a sequence that is split over two reads.
+        self._reports_status = self._reports_status or bool(self.reports) or b"]7501" in recent
+        for reset in _STATUS_RESET.finditer(recent) if self._reports_status else ():
+            if reset.end() > done:
+                self.emulator.feed(recent[done : (done := reset.end())])
+                self._report({} if reset[0] == b"\x1bc" else program_status.after_program_ended(self.reports))
+        self.emulator.feed(recent[done:])
 
     # Reading
 
