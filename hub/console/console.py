@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 NOTE_SECONDS, ERROR_SECONDS = 3, 8
-DRAWING_SHARE = 1 / 8  # Of the loop's time, at most: costly frames come less often.
+DRAWING_SHARE = 1 / 16  # Of the loop's time, at most: costly frames come less often.
 TYPING_PAUSE = 1.0
 BELL_GAP = 0.1
 ECHO_PAINTS = 3  # A program may answer a key in several writes.

@@ -128,7 +128,7 @@ class Screen:
     def _feed(self, data: bytes) -> None:
         recent, done = self._tail + data, len(self._tail)
         self._tail = recent[-6:]  # For a sequence that is split over two reads.
-        self._reports_status = self._reports_status or bool(self.reports) or b"]7501" in recent
+        self._reports_status = self._reports_status or bool(self.reports) or b"\x1b]7501;" in recent
         for reset in _STATUS_RESET.finditer(recent) if self._reports_status else ():
             if reset.end() > done:
                 self.emulator.feed(recent[done : (done := reset.end())])
