@@ -1,0 +1,72 @@
+import pytest
+
+from actors import Refused
+from harnesses.launch import is_agent, is_interactive_shell, launch_line
+
+
+def test_options_come_before_the_persons_arguments_and_the_prompt_comes_last():
+    line = launch_line("codex", {}, ["--search"], model="small", yolo=True, prompt="-h")
+    yolo = "--dangerously-bypass-approvals-and-sandbox"
+    assert line == ["codex", "--no-daemon", "--model", "small", yolo, "--search", "--", "-h"]
+
+
+def test_an_agent_gets_no_option_that_was_not_asked_for():
+    assert launch_line("claude", {}) == ["claude"]
+
+
+def test_a_prompt_cannot_be_taken_for_a_subcommand():
+    assert launch_line("claude", {}, prompt="update") == ["claude", "--", "update "]
+
+
+def test_a_prompt_is_one_word_and_nothing_in_it_is_expanded():
+    prompt = "{model} {prompt} $(date) 'a'\nb"
+    assert launch_line("codex", {}, model="small", prompt=prompt)[-2:] == ["--", prompt]
+
+
+@pytest.mark.parametrize(("env", "program"), [({"SHELL": "/bin/zsh"}, "/bin/zsh"), ({"SHELL": ""}, "sh"), ({}, "sh")])
+def test_the_shell_is_the_persons_own(env, program):
+    assert launch_line("shell", env, ["-l"]) == [program, "-l"]
+
+
+def test_a_command_is_run_as_given():
+    assert launch_line("command", {"SHELL": "zsh"}, ["make", "{prompt}", ""]) == ["make", "{prompt}", ""]
+
+
+@pytest.mark.parametrize("harness", ["shell", "command"])
+@pytest.mark.parametrize(("option", "value"), [("model", "small"), ("yolo", True), ("prompt", "hello")])
+def test_an_option_for_agents_is_refused_elsewhere_by_name(harness, option, value):
+    with pytest.raises(Refused, match=f"takes no --{option}"):
+        launch_line(harness, {}, ["make"], **{option: value})
+
+
+def test_an_unknown_harness_is_refused_with_the_choices():
+    with pytest.raises(Refused, match=r"claude, codex.*roost new -- vim"):
+        launch_line("vim", {})
+
+
+def test_the_longest_prompt_is_counted_in_bytes_and_fits_in_one_argument():
+    longest = "é" * (64 * 1024 - 1)
+    assert len(launch_line("claude", {}, prompt=longest)[-1].encode() + b"\0") == 128 * 1024
+    with pytest.raises(Refused, match="put it in a file"):
+        launch_line("claude", {}, prompt=longest + "a")
+
+
+def test_shells_and_commands_are_not_agents():
+    assert list(filter(is_agent, ["claude", "codex", "shell", "command"])) == ["claude", "codex"]
+
+
+@pytest.mark.parametrize(
+    ("line", "interactive"),
+    [
+        ("shell", True),
+        ("shell -l", True),
+        ("command /bin/bash --norc", True),
+        ("command bash -c make", False),
+        ("shell build.sh", False),
+        ("command vim", False),
+        ("claude", False),
+    ],
+)
+def test_a_shell_is_interactive_unless_it_is_given_something_to_run(line, interactive):
+    harness, *arguments = line.split()
+    assert is_interactive_shell(harness, arguments) is interactive
