@@ -1,5 +1,6 @@
 """The `roost` command. It imports only what the one command needs, because agents call it in loops."""
 
+import os
 import signal
 import sys
 
@@ -19,6 +20,19 @@ def main() -> None:
     except BrokenPipeError:  # As in `roost events | head`: die the way that other commands do.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         signal.raise_signal(signal.SIGPIPE)
+    except Exception as error:
+        sys.exit(f"roost: an internal error ended this command ({error!r}); {_log_crash()}")
+
+
+def _log_crash() -> str:
+    import traceback
+
+    try:
+        with open(Home().log, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as log:
+            traceback.print_exc(file=log)
+    except OSError:
+        return traceback.format_exc()
+    return "see `roost daemon logs`"
 
 
 def _run(argv: list[str]) -> int:

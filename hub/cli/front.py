@@ -21,7 +21,7 @@ from hub.wire.frames import Frame
 log = logging.getLogger(__name__)
 
 REQUEST_WITHIN = 30
-CHUNK = 1 << 18
+LINES_AT_A_TIME, CHUNK = 200, 1 << 18
 STATUSES = {BadUsage: 2, TimedOut: 124}
 
 
@@ -110,9 +110,11 @@ class Front(Actor):
 
     async def _emit(self, as_json: bool, reply: Reply) -> None:
         text = json.dumps(reply.data) if as_json else reply.text
-        text += "\n" * bool(text)
-        for start in range(0, len(text), CHUNK):
-            await self._client.send({"out": text[start : start + CHUNK]})
+        lines = [text] * bool(text) if isinstance(text, str) else text
+        for first in range(0, len(lines), LINES_AT_A_TIME):
+            batch = "\n".join(lines[first : first + LINES_AT_A_TIME]) + "\n"
+            for start in range(0, len(batch), CHUNK):
+                await self._client.send({"out": batch[start : start + CHUNK]})
 
     async def _complain(self, text: str) -> None:
         await self._client.send({"err": f"roost: {plain(text)}\n"})

@@ -26,7 +26,7 @@ class TimedOut(Refused):
 
 class Reply(NamedTuple):
     data: Any  # For --json.
-    text: str = ""  # For people.
+    text: str | list[str] = ""  # For people. A long one comes as lines, so that the loop never has to join it whole.
 
 
 @dataclass

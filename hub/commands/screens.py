@@ -36,7 +36,7 @@ async def read(
 ) -> Reply:
     """Print a session's screen, a line for each row."""
     lines = await (await call.actor(name)).ask(Session.read, scrollback, ansi)
-    return Reply(lines, "\n".join(lines))
+    return Reply(lines, lines)
 
 
 @command("keys", "roost keys shell --text 'make test' Enter", "roost keys server C-c")

@@ -7,7 +7,7 @@ from hub.console.display import Layer
 from hub.console.geometry import Border, Rect, fits, place
 from hub.console.pane import Pane
 from hub.sessions.board import Entry
-from hub.settings.declared import SIDEBAR
+from hub.settings.declared import MOUSE, SIDEBAR
 from hub.ui.lines import Span, ansi, line, width_of
 
 if TYPE_CHECKING:
@@ -139,6 +139,6 @@ class Scene:
         mode = {"prefix": str(console.keymap.prefix), "scroll": "scrollback"}.get(place, "")
         if place == "scroll" and console.pane and (search := console.pane.search):
             mode = "{!r} {} of {}".format(search.needle[:20], *search.progress)
-        if place == "pane" and console.pane and not console.pane.emulator.wants_mouse:
-            hints.append(("", "· drag to copy", None))
+        if place == "pane" and console.pane and console.settings[MOUSE]:
+            hints.append(("Alt+drag" if console.pane.emulator.wants_mouse else "drag", "copy", None))
         return chrome.footer(hints, mode, console.note, cols)

@@ -151,6 +151,34 @@ def test_a_client_and_daemon_of_different_versions_say_so_and_offer_the_restart(
     assert str(pid) in window.text
 
 
+def test_an_open_console_follows_an_upgrade(roost):
+    old = roost.home / "old"
+    old.touch()
+    patch = f"import os, hub.wire\nif os.path.exists({str(old)!r}): hub.wire.VERSION = '0.0.9'"
+    roost.env |= roost.patched(patch, everywhere=True)
+    probe = Probe(roost)
+    window = roost.console()
+    window.expect("focus")
+    old.unlink()
+    roost.run("daemon", "restart")
+    probe.print("upgraded")
+    window.expect("upgraded")
+    window.send("a")
+    probe.hears(b"a", window)
+
+
+def test_a_crash_of_the_client_restores_the_terminal_and_is_logged(roost):
+    roost.expects_crashes = True
+    probe = Probe(roost)
+    patch = "import hub.client.attach as module\nmodule.Attachment.copy = lambda *_: 1 / 0"
+    window = roost.console(env=roost.patched(patch, everywhere=True))
+    window.expect("focus")
+    probe.print("\x1b]52;c;aGk=\a")
+    assert (window.wait(), window.terminal.mode(1049)) == (1, False)
+    assert "Traceback" not in window.text
+    assert "ZeroDivisionError" in roost.run("daemon", "logs").stdout
+
+
 POISON = """
 import ctypes, hub.terminal.emulator as module
 feed = module.Emulator.feed

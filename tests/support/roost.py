@@ -108,12 +108,14 @@ class Roost:
             os.kill(old, signal.SIGKILL)
         eventually(lambda: self.status()[process] not in (old, None))
 
-    def patched(self, code):
-        """The environment in which a daemon runs this code first, to give it a fault."""
+    def patched(self, code, everywhere=False):
+        """The environment in which the daemon, or every process, runs this code first, to give it a fault."""
         folder = self.home / "patch"
         folder.mkdir(exist_ok=True)
         body = textwrap.indent(code, "    ")
-        (folder / "sitecustomize.py").write_text(f"import sys\nif 'hub.daemon' in sys.orig_argv:\n{body}")
+        (folder / "sitecustomize.py").write_text(
+            f"import sys\nif {everywhere} or 'hub.daemon' in sys.orig_argv:\n{body}"
+        )
         return {"PYTHONPATH": str(folder)}
 
     def console(self, *args, env=None, **options):
