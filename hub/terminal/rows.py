@@ -180,4 +180,5 @@ def _style_sgr(raw: bytes) -> str:
             codes.append(
                 f"{code};5;{index}" if index > 15 else str(code - 8 + index if index < 8 else code + 44 + index)
             )
-    return f"\x1b[{';'.join(codes)}m"
+    # The underline's colour goes in a sequence of its own: some terminals drop one with over 24 parameters.
+    return f"\x1b[{';'.join(codes)}m".replace(";58:", "m\x1b[58:")
