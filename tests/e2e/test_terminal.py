@@ -118,7 +118,9 @@ def test_however_the_client_ends_the_terminal_is_restored(roost, ending):
     modes = {mode for mode in (7, 25, 1000, 1002, 1003, 1004, 1006, 1049, 2004, 2031) if window.terminal.mode(mode)}
     assert modes == {7, 25}
     window.send("typed\r")
-    window.expect("typed\ntyped")  # `cat` would have failed on a terminal that was left non-blocking.
+    window.until(
+        lambda: window.text.count("typed") == 2
+    )  # `cat` would have failed on a terminal that was left non-blocking.
 
 
 @pytest.mark.parametrize("region", ["1;20", "1;0"])
