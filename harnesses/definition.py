@@ -1,9 +1,6 @@
 """A harness: what one TOML file says about an agent, or about the shell."""
 
-import tomllib
-from functools import cache
-from importlib.resources import files
-from typing import Literal
+import re
 
 import msgspec
 
@@ -21,6 +18,14 @@ class Launch(_Strict, frozen=True):
     yolo: tuple[str, ...] | None = None
     prompt: tuple[str, ...] | None = None
 
+    def __post_init__(self) -> None:
+        if not self.program:
+            raise ValueError("`program` is empty")
+        for option in ("model", "prompt"):
+            words: tuple[str, ...] | None = getattr(self, option)
+            if words is not None and set(re.findall(r"\{(\w+)\}", " ".join(words))) != {option}:
+                raise ValueError(f"`{option}` must hold {{{option}}}, and no other placeholder")
+
 
 class Environment(_Strict, frozen=True):
     """What the agent puts in the environment of the commands that it runs."""
@@ -30,18 +35,9 @@ class Environment(_Strict, frozen=True):
 
 
 class Harness(_Strict, frozen=True):
-    title: str
-    install: str
     launch: Launch
-    kind: Literal["agent", "shell"] = "agent"
+    title: str = ""
+    install: str = "install it, or check PATH"
+    asks_first: bool = True  # If not, it runs commands unasked, and is shown and treated as yolo.
     models: tuple[str, ...] = ()  # Suggestions; any name is passed on.
     environment: Environment = Environment()
-
-
-@cache
-def harnesses() -> dict[str, Harness]:
-    definitions = sorted(files("harnesses").joinpath("definitions").iterdir(), key=lambda file: file.name)
-    return {
-        file.name.removesuffix(".toml"): msgspec.convert(tomllib.loads(file.read_text("utf-8")), Harness)
-        for file in definitions
-    }

@@ -4,19 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 
 from actors import Refused
-from harnesses.definition import Harness, Launch, harnesses
+from harnesses.catalog import COMMAND, Catalog
+from harnesses.definition import Harness, Launch
 
-COMMAND = "command"  # The harness of a session that is neither an agent nor a shell.
-SHELL = "shell"
-SHELLS = frozenset({"ash", "bash", "csh", "dash", "elvish", "fish", "ksh", "mksh", "nu", "sh", "tcsh", "zsh"})
 LONGEST_ARGUMENT = 128 * 1024 - 2  # Linux's limit.
-
-
-def find_harness(name: str) -> Harness:
-    if name not in harnesses():
-        known = ", ".join(harnesses())
-        raise Refused(f"no harness is named {name!r}; choose one of {known}, or run it with `roost new -- {name}`")
-    return harnesses()[name]
 
 
 def program_of(harness: Harness, env: Mapping[str, str]) -> str:
@@ -24,6 +15,7 @@ def program_of(harness: Harness, env: Mapping[str, str]) -> str:
 
 
 def launch_line(
+    catalog: Catalog,
     name: str,
     env: Mapping[str, str],
     arguments: Sequence[str] = (),
@@ -35,7 +27,7 @@ def launch_line(
     if name == COMMAND:
         launch, program, arguments = Launch(program=arguments[0]), arguments[0], arguments[1:]
     else:
-        launch, program = find_harness(name).launch, program_of(find_harness(name), env)
+        launch, program = catalog.find(name).launch, program_of(catalog.find(name), env)
     if prompt and len(os.fsencode(prompt)) > LONGEST_ARGUMENT:
         raise Refused("the first prompt is over 128 KB; put it in a file, and name the file in the prompt")
 
@@ -45,16 +37,7 @@ def launch_line(
             raise Refused(f"a {name} session takes no --{option}; leave it out, or name an agent")
         return [word.replace(f"{{{option}}}", str(value)) for word in template or ()] if value else []
 
+    if launch.yolo is None and name != COMMAND and not catalog.find(name).asks_first:
+        yolo = False  # It needs no flag for that.
     options = words("model", model) + words("yolo", yolo)
     return [program, *launch.arguments, *options, *arguments, *words("prompt", prompt)]
-
-
-def is_agent(name: str) -> bool:
-    return name in harnesses() and harnesses()[name].kind == "agent"
-
-
-def is_interactive_shell(name: str, arguments: Sequence[str]) -> bool:
-    """Whether a session is a shell at a prompt, as `roost new -- bash --norc` is, and `bash -c CMD` is not."""
-    if name == COMMAND:
-        name, arguments = SHELL if os.path.basename(arguments[0]) in SHELLS else name, arguments[1:]
-    return name == SHELL and all(word.startswith("-") for word in arguments)

@@ -7,7 +7,8 @@ import re
 from collections.abc import Mapping
 from fnmatch import translate
 
-from harnesses.definition import Environment, harnesses
+from harnesses.catalog import Catalog, shipped
+from harnesses.definition import Environment
 
 _OTHERS = Environment(
     markers=(
@@ -20,9 +21,11 @@ _OTHERS = Environment(
 )
 
 
-def without_markers(env: Mapping[str, str]) -> dict[str, str]:
+def without_markers(env: Mapping[str, str], catalog: Catalog | None = None) -> dict[str, str]:
     dropped = set()
-    for source in (_OTHERS, *(harness.environment for harness in harnesses().values())):
+    # Roost's own too, since a broken file that disables a harness does not stop its agent from running.
+    known = (*shipped().harnesses.values(), *(catalog.harnesses.values() if catalog else ()))
+    for source in (_OTHERS, *(harness.environment for harness in known)):
         if source.markers and (found := set(filter(re.compile("|".join(map(translate, source.markers))).match, env))):
             dropped |= found | {name for name, value in source.imposed.items() if env.get(name) == value}
     return {name: value for name, value in env.items() if name not in dropped}

@@ -3,15 +3,18 @@
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import trio
 from rich.cells import cell_len
 
 from actors import Ref, Refused
-from harnesses.launch import is_agent
+from harnesses.catalog import Catalog, is_agent, shipped
 from hub.sessions.board import Entry
 from hub.sessions.environment import SESSION_VARIABLE, Surroundings
 from hub.sessions.hub import Hub
+from hub.sessions.launching import project_of
 from hub.sessions.services import Services
 from hub.sessions.session import Session
 from hub.settings.file import Settings
@@ -60,6 +63,20 @@ class Call:
     def shorten(self, path: str) -> str:
         home = self.surroundings.env.get("HOME", "").rstrip("/")
         return "~" + path.removeprefix(home) if home and f"{path}/".startswith(f"{home}/") else path
+
+    async def catalog(self, folder: str | None) -> Catalog:
+        """Roost's harnesses, the person's, and those of the project that a folder is in, if that is trusted."""
+        catalog = await trio.to_thread.run_sync(
+            shipped().with_folder, self.services.settings.path.with_name("harnesses")
+        )
+        if folder is None:
+            return catalog
+        project = await trio.to_thread.run_sync(lambda: project_of(os.path.realpath(folder)))
+        own = Path(project, ".roost", "harnesses")
+        if await self.services.store.ask(Store.is_trusted, project):
+            return await trio.to_thread.run_sync(catalog.with_folder, own)
+        why = f"it is the project's own; read {own}, then run `roost trust` there"
+        return await trio.to_thread.run_sync(catalog.with_withheld, own, why)
 
     async def session(self, name: str) -> Entry:
         """By name or id, closed sessions included."""

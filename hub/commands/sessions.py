@@ -7,8 +7,7 @@ import time
 from typing import Annotated
 
 from actors import Refused
-from harnesses.definition import harnesses
-from harnesses.launch import COMMAND, SHELL, find_harness, is_agent
+from harnesses.catalog import COMMAND, SHELL, is_agent, shipped
 from hub.commands.call import Call, Reply, columns
 from hub.commands.table import Arg, SessionName, command
 from hub.sessions.board import Entry
@@ -29,7 +28,7 @@ from hub.store.store import Store
 )
 async def new(
     call: Call,
-    harness: Annotated[str | None, Arg("an agent, or shell (the default)", suggest=harnesses)] = None,
+    harness: Annotated[str | None, Arg("an agent, or shell (the default)", suggest=lambda: shipped().harnesses)] = None,
     words: Annotated[
         tuple[str, ...], Arg("a command to run, or more arguments for the harness", "COMMAND", after_dashes=True)
     ] = (),
@@ -43,11 +42,13 @@ async def new(
     env_file: Annotated[str | None, Arg("more variables, read again after a reboot", "FILE", suggest="paths")] = None,
 ) -> Reply:
     """Start an agent, a shell or any command, without attaching."""
-    if harness:
-        find_harness(harness)
+    catalog = await call.catalog(call.path(cwd))
+    asks_first = catalog.find(harness).asks_first if harness else True
     harness = harness or (COMMAND if words else SHELL)
-    if call.from_agent and (yolo or words or env_file or not is_agent(harness)):
-        raise Refused("an agent may start only another agent, with no --yolo and no arguments; ask the user to do it")
+    if call.from_agent and (yolo or not asks_first or words or env_file or not is_agent(harness)):
+        raise Refused(
+            "an agent may start only an agent that asks first, with no --yolo and no arguments; ask the user to do it"
+        )
     draft = SessionRecord(
         id=secrets.token_hex(4),
         name=name if name is not None else os.path.basename(words[0]) if harness == COMMAND else harness,
@@ -55,6 +56,7 @@ async def new(
         arguments=tuple(words),
         model=model,
         yolo=yolo,
+        asks_first=asks_first,
         env_file=env_file and call.path(env_file),
         cwd=call.path(cwd),
         project="",
@@ -62,7 +64,7 @@ async def new(
         created=time.time(),
     )
     hub, scrollback = call.services.hub, call.settings[SCROLLBACK]
-    entry = await hub.ask(Hub.create, draft, name is not None, call.surroundings, prompt, scrollback)
+    entry = await hub.ask(Hub.create, draft, name is not None, call.surroundings, catalog, prompt, scrollback)
     await (await hub.ask(Hub.actor, entry.id)).ask(Session.terminal)
     return Reply(entry.row(), entry.name)
 
@@ -122,4 +124,5 @@ async def revive(call: Call) -> None:
     """Bring back what a shutdown or a reboot interrupted. Only opening the console and `daemon start` do this."""
     if any(entry.record.phase == "interrupted" for entry in call.services.board.sessions.values()):
         surroundings = dataclasses.replace(call.surroundings, env=await login_environment(call.surroundings.env))
-        await call.services.hub.ask(Hub.revive, surroundings, call.settings[SCROLLBACK], timeout=120)
+        catalog = await call.catalog(None)
+        await call.services.hub.ask(Hub.revive, surroundings, catalog, call.settings[SCROLLBACK], timeout=120)

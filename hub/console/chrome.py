@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from harnesses.launch import COMMAND
+from harnesses.catalog import COMMAND
 from hub.sessions.board import Entry
 from hub.sessions.layout import Group, members
 from hub.sessions.status import NEEDS_A_PERSON
@@ -76,7 +76,7 @@ def group_title(group: Group, entries: Sequence[Entry]) -> str:
 def _kind(entry: Entry) -> str:
     record = entry.record
     kind = " ".join(record.arguments)[:200] if record.harness == COMMAND else record.harness
-    return " ".join(filter(None, (kind, record.model, "yolo" * record.yolo)))
+    return " ".join(filter(None, (kind, record.model, "yolo" * entry.yolo)))
 
 
 def sidebar_rows(
@@ -135,7 +135,7 @@ def pane_title(entry: Entry, caption: str, marker: str, width: int) -> list[Span
     left = [
         Span(f" {symbol} ", f"fg:{colour}"),
         name,
-        Span(" yolo " * entry.record.yolo, "fg:error bold"),
+        Span(" yolo " * entry.yolo, "fg:error bold"),
         Span(f"  {caption}", "fg:muted"),
     ]
     pill = [Span(" "), Span(f" {marker} ", "fg:ink bg:idle bold" if marker == "preview" else "fg:ink bg:accent bold")]

@@ -12,13 +12,13 @@ from prompt_toolkit.filters import Condition
 from prompt_toolkit.layout import ConditionalContainer, Container, Dimension, HSplit, VSplit, Window
 
 from actors import Wakeup
-from harnesses.definition import harnesses
-from harnesses.launch import SHELL, is_agent, program_of
+from harnesses.catalog import SHELL, Catalog, is_agent, shipped
+from harnesses.launch import program_of
 from hub.commands.call import Call
 from hub.sessions.launching import find_program
 from hub.terminal.keys import Key
 from hub.ui.dialog import ENTER, Dialog, text_window
-from hub.ui.lines import Span
+from hub.ui.lines import Span, cut, width_of
 from hub.ui.prompts import MAIN_BUTTON, STEPS, Choice, buttons, list_rows, text_field
 
 LABEL = 10
@@ -34,16 +34,20 @@ FIELDS = {
 class NewSession(Dialog[dict[str, Any]]):
     width = 68
 
-    def __init__(self, call: Call, folder: str) -> None:
-        self._call = call
-        self._agents = {harness.title: name for name, harness in harnesses().items() if is_agent(name)}
-        self._options = {"Kind": list(FIELDS), "Agent": list(self._agents), "Yolo": ["Off", "On"]}
+    def __init__(self, call: Call, folder: str, catalog: Catalog) -> None:
+        self._call, env = call, call.surroundings.env
+        self._agents = {name: harness for name, harness in catalog.harnesses.items() if is_agent(name)}
+        self._missing = {
+            name for name, agent in self._agents.items() if not find_program(program_of(agent, env), folder, env)
+        }
+        agents = sorted(self._agents, key=lambda name: (name in self._missing, name))
+        self._options = {
+            "Kind": [kind for kind in FIELDS if agents or kind != "Agent"],
+            "Agent": agents or [""],
+            "Yolo": ["Off", "On"],
+        }
         self._chosen = {field: options[0] for field, options in self._options.items()}
-        self._missing = {title for title, name in self._agents.items() if not self._installed(name)}
-        self._chosen["Agent"] = next(
-            (title for title in self._agents if title not in self._missing), self._chosen["Agent"]
-        )
-        self._chosen["Kind"] = "Shell" if self._missing == set(self._agents) else "Agent"
+        self._chosen["Kind"] = "Shell" if self._missing == set(agents) else "Agent"
 
         texts = {"Model": "", "Command": "", "Folder": call.shorten(folder).rstrip("/") + "/", "Name": ""}
         fields = {field: text_field(text) for field, text in texts.items()}
@@ -58,10 +62,6 @@ class NewSession(Dialog[dict[str, Any]]):
         rows = map(self._row, ("Kind", "Agent", "Model", "Command", "Folder", "Name", "Yolo"))
         advice = text_window(self._advice, height=1)
         super().__init__("New session", HSplit([*rows, _gap(), advice, _gap(), buttons(self, "Start")]))
-
-    def _installed(self, name: str) -> bool:
-        cwd, env = self._call.surroundings.cwd, self._call.surroundings.env
-        return bool(find_program(program_of(harnesses()[name], env), cwd, env.get("PATH", os.defpath)))
 
     @property
     def _field(self) -> str:
@@ -101,15 +101,18 @@ class NewSession(Dialog[dict[str, Any]]):
             style = "fg:muted" if not chosen else MAIN_BUTTON if self._field == field else "fg:accent bold"
             return Span(f" {'●' if chosen else '○'} {option} ", style, partial(choose, option))
 
-        return [*map(span, self._options[field])]
+        # As many as fit, with the chosen one and the next in sight.
+        spans, at = [*map(span, self._options[field])], self._options[field].index(self._chosen[field])
+        first = next((start for start in range(at) if width_of(spans[start : at + 2]) < self._room), at)
+        return cut([Span("…" * bool(first), "fg:muted"), *spans[first:]], self._room)
 
     def _advice(self) -> list[Span]:
-        agent = harnesses()[self._agents[self._chosen["Agent"]]]
-        if self._chosen["Kind"] == "Agent" and agent.title in self._missing:
+        agent = self._agents[self._chosen["Agent"]] if self._chosen["Kind"] == "Agent" else None
+        if agent and self._chosen["Agent"] in self._missing:
             return [Span(f"Not installed: {agent.install}", "fg:error")]
-        if self._chosen["Kind"] == "Agent" and self._chosen["Yolo"] == "On":
-            return [Span("With yolo, the agent runs commands without asking you.", "fg:error")]
-        examples = f", or such as {', '.join(agent.models)}" * bool(agent.models)
+        if agent and (self._chosen["Yolo"] == "On" or not agent.asks_first):
+            return [Span(f"{agent.title} will run commands without asking you.", "fg:error")]
+        examples = f", or such as {', '.join(agent.models)}" if agent and agent.models else ""
         advice = {"Model": f"Empty for the agent's default{examples}.", "Name": "Empty for a name from its program."}
         return [Span(advice.get(self._field, ""), "fg:muted")]
 
@@ -171,11 +174,11 @@ class NewSession(Dialog[dict[str, Any]]):
         text = {field: buffer.text.strip() or None for field, buffer in self._texts.items()}
         common = {"cwd": text["Folder"] or ".", "name": text["Name"]}
         if self._chosen["Kind"] == "Agent":
-            agent = self._agents[self._chosen["Agent"]]
+            agent = self._chosen["Agent"]
             return common | {"harness": agent, "model": text["Model"], "yolo": self._chosen["Yolo"] == "On"}
         if self._chosen["Kind"] == "Shell" or not (line := text["Command"]):
             return common | {"harness": SHELL}
-        return common | {"words": _words(line, program_of(harnesses()[SHELL], self._call.surroundings.env))}
+        return common | {"words": _words(line, program_of(shipped().find(SHELL), self._call.surroundings.env))}
 
 
 def _gap() -> Window:

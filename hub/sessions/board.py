@@ -46,6 +46,11 @@ class Entry:
         return self.running or self.failed
 
     @property
+    def yolo(self) -> bool:
+        """It runs commands without asking, by a person's choice or by its nature."""
+        return self.record.yolo or not self.record.asks_first
+
+    @property
     def status(self) -> Status:
         return self.seen if self.running else after_exit(self.record)
 
@@ -61,7 +66,7 @@ class Entry:
             "exit_code": exit_code(record),
             "detail": self.status.detail,
             "unseen": record.unseen,
-            "yolo": record.yolo,
+            "yolo": self.yolo,
         }
 
 

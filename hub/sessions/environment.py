@@ -15,8 +15,8 @@ import trio
 from dotenv import dotenv_values
 
 from actors import Refused
-from harnesses.definition import harnesses
-from harnesses.launch import SHELL, program_of
+from harnesses.catalog import SHELL, Catalog, shipped
+from harnesses.launch import program_of
 from harnesses.markers import without_markers
 from hub.terminal.emulator import TERM
 from hub.wire import VERSION
@@ -40,15 +40,17 @@ class Surroundings:
     open_files: int
 
 
-def outside_any_session(env: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in without_markers(env).items() if name != SESSION_VARIABLE}
+def outside_any_session(env: Mapping[str, str], catalog: Catalog | None = None) -> dict[str, str]:
+    return {name: value for name, value in without_markers(env, catalog).items() if name != SESSION_VARIABLE}
 
 
-def session_environment(session: str, cwd: str, env: Mapping[str, str], env_file: str | None) -> dict[str, str]:
+def session_environment(
+    session: str, cwd: str, env: Mapping[str, str], env_file: str | None, catalog: Catalog
+) -> dict[str, str]:
     ours = {"TERM": TERM, "COLORTERM": "truecolor", "TERM_PROGRAM": "roost", "TERM_PROGRAM_VERSION": VERSION}
     # The caller's may be relative, and the session must reach this same hub from any folder.
     home = {"ROOST_HOME": os.environ["ROOST_HOME"]} if "ROOST_HOME" in os.environ else {}
-    return outside_any_session(env) | _read(env_file) | ours | home | {"PWD": cwd, SESSION_VARIABLE: session}
+    return outside_any_session(env, catalog) | _read(env_file) | ours | home | {"PWD": cwd, SESSION_VARIABLE: session}
 
 
 def _read(env_file: str | None) -> dict[str, str]:
@@ -66,7 +68,12 @@ def _read(env_file: str | None) -> dict[str, str]:
 
 async def login_environment(env: Mapping[str, str]) -> Mapping[str, str]:
     """What the person's login shell sets up, for sessions whose own environment went with a reboot."""
-    command = [program_of(harnesses()[SHELL], env), "-l", "-c", shlex.join([sys.executable, "-Ic", _PRINT_ENVIRONMENT])]
+    command = [
+        program_of(shipped().find(SHELL), env),
+        "-l",
+        "-c",
+        shlex.join([sys.executable, "-Ic", _PRINT_ENVIRONMENT]),
+    ]
     with trio.move_on_after(LOGIN_WITHIN):
         try:
             ran = await trio.run_process(

@@ -17,7 +17,8 @@ import trio
 from msgspec.structs import replace
 
 from actors import Actor, ActorStopped, Budget, Child, Ref, Refused, Serve, Supervisor, Wakeup
-from harnesses.launch import is_interactive_shell
+from harnesses.catalog import Catalog
+from harnesses.shells import is_interactive_shell
 from hub.sessions import layout
 from hub.sessions.board import Entry
 from hub.sessions.environment import Surroundings
@@ -60,12 +61,18 @@ class Hub(Actor):
     # Lives
 
     async def create(
-        self, draft: SessionRecord, named: bool, surroundings: Surroundings, prompt: str | None, scrollback: int
+        self,
+        draft: SessionRecord,
+        named: bool,
+        surroundings: Surroundings,
+        catalog: Catalog,
+        prompt: str | None,
+        scrollback: int,
     ) -> Entry:
         """Unless the draft was `named` by a person, its name is only a suggestion."""
         name = self._claim(draft.name) if named else free_name(draft.name, self._taken(ended_too=True))
         record = replace(draft, name=name, project=await trio.to_thread.run_sync(project_of, draft.cwd))
-        order = await trio.to_thread.run_sync(order_for, record, surroundings, prompt)
+        order = await trio.to_thread.run_sync(order_for, record, surroundings, catalog, prompt)
         await self._store.ask(Store.save_session, record)
         try:
             return await self._launch(record, order, scrollback)
@@ -92,16 +99,15 @@ class Hub(Actor):
         for key in {member for group in self._board.layout.groups for member in layout.members(group.root)}:
             self._keep_place_only_if_wanted(key)
 
-    async def revive(self, surroundings: Surroundings, scrollback: int) -> None:
+    async def revive(self, surroundings: Surroundings, catalog: Catalog, scrollback: int) -> None:
         """Bring back what a shutdown or a reboot interrupted, under the same ids."""
         for entry in [entry for entry in self._board.sessions.values() if entry.record.phase == "interrupted"]:
             name = entry.name if entry.name not in self._taken() else free_name(entry.name, self._taken())
             record = replace(entry.record, name=name, phase="running", note="", code=None)
             record = replace(record, cwd=await trio.to_thread.run_sync(nearest_folder, record.cwd))
             try:
-                await self._launch(
-                    record, await trio.to_thread.run_sync(order_for, record, surroundings, None), scrollback
-                )
+                order = await trio.to_thread.run_sync(order_for, record, surroundings, catalog, None)
+                await self._launch(record, order, scrollback)
             except Refused as refusal:
                 await self._update(replace(record, phase="ended", note=f"not brought back: {refusal}"), "exited")
                 await self._watch(self._board.sessions[record.id].record, None)

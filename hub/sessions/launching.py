@@ -3,13 +3,14 @@
 import os
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import count
 from pathlib import Path
 
 from actors import Refused
-from harnesses.definition import harnesses
+from harnesses.catalog import SHELL, Catalog
 from harnesses.launch import launch_line
+from harnesses.shells import with_prompt_marks
 from hub.sessions.environment import Surroundings, session_environment
 from hub.store.records import SessionRecord
 from hub.wire.frames import Frame
@@ -19,24 +20,25 @@ LONGEST_NAME = 64
 _UNFIT = re.compile(r"[,:]|^[-\s]|\s$")
 
 
-def order_for(record: SessionRecord, surroundings: Surroundings, prompt: str | None) -> Frame:
+def order_for(record: SessionRecord, surroundings: Surroundings, catalog: Catalog, prompt: str | None) -> Frame:
     if not os.path.isdir(record.cwd):
         raise Refused(f"there is no folder {record.cwd}; create it, or choose another with --cwd")
-    env = session_environment(record.id, record.cwd, surroundings.env, record.env_file)
+    env = session_environment(record.id, record.cwd, surroundings.env, record.env_file, catalog)
+    harness = catalog.harnesses.get(record.harness)
     program, *rest = launch_line(
-        record.harness, env, record.arguments, model=record.model, yolo=record.yolo, prompt=prompt
+        catalog, record.harness, env, record.arguments, model=record.model, yolo=record.yolo, prompt=prompt
     )
-    path = find_program(program, record.cwd, env.get("PATH", os.defpath))
+    path = find_program(program, record.cwd, env)
     if not path:
-        harness = harnesses().get(record.harness)
         remedy = f"to fix that: {harness.install}" if harness else "check its spelling, its permissions and PATH"
         raise Refused(f"no command {program!r} was found that can be run; {remedy}")
+    argv, env = with_prompt_marks([path, *rest], env) if record.harness == SHELL else ([path, *rest], env)
     inherited = {"umask": surroundings.umask, "open_files": surroundings.open_files}
-    return {"argv": [path, *rest], "cwd": record.cwd, "env": env, "size": record.size, **inherited}
+    return {"argv": argv, "cwd": record.cwd, "env": env, "size": record.size, **inherited}
 
 
-def find_program(program: str, cwd: str, path: str) -> str | None:
-    folders = os.pathsep.join(os.path.join(cwd, folder) for folder in path.split(os.pathsep))
+def find_program(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
+    folders = os.pathsep.join(os.path.join(cwd, folder) for folder in env.get("PATH", os.defpath).split(os.pathsep))
     return shutil.which(os.path.join(cwd, program) if os.sep in program else program, path=folders)
 
 

@@ -13,7 +13,8 @@ import trio
 
 from actors import Actor, Refused, Serve, Wakeup
 from harnesses import program_status
-from harnesses.launch import is_agent, is_interactive_shell
+from harnesses.catalog import is_agent
+from harnesses.shells import is_interactive_shell
 from hub.sessions.keeper_link import Program
 from hub.sessions.shell import ShellWatch
 from hub.sessions.status import Status, decide

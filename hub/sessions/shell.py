@@ -9,7 +9,8 @@ from contextlib import suppress
 import psutil
 import trio
 
-from harnesses.launch import COMMAND, is_interactive_shell
+from harnesses.catalog import COMMAND
+from harnesses.shells import is_interactive_shell
 from hub.sessions.status import Status
 from hub.terminal.encode import FOCUS_EVENTS, wants_extended_keys
 from hub.terminal.terminal import Terminal

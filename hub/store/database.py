@@ -26,6 +26,7 @@ MIGRATIONS: Sequence[str] = (
     CREATE INDEX sessions_by_name ON sessions (name, created);
     CREATE TABLE documents (name TEXT PRIMARY KEY, content TEXT NOT NULL);
     """,
+    "CREATE TABLE trusted_projects (path BLOB PRIMARY KEY)",
 )
 BACKUPS_KEPT = 7
 

@@ -17,7 +17,8 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     harness: str
     arguments: tuple[str, ...] = ()  # The whole command, or what was added to the harness's own.
     model: str | None = None
-    yolo: bool = False
+    yolo: bool = False  # A person asked for it.
+    asks_first: bool = True  # Whether its harness does, otherwise.
     env_file: str | None = None
     cwd: str
     project: str

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sqlite3
 import time
 from collections.abc import Sequence
@@ -53,6 +54,13 @@ class Store(Actor):
     async def find_session(self, name: str) -> SessionRecord | None:
         found = await self._sessions("WHERE id = ?1 OR name = ?1 ORDER BY created DESC LIMIT 1", name)
         return found[0] if found else None
+
+    async def set_trust(self, project: str, trusted: bool) -> None:
+        add, remove = "INSERT OR IGNORE INTO trusted_projects VALUES (?)", "DELETE FROM trusted_projects WHERE path = ?"
+        await self._execute(add if trusted else remove, os.fsencode(project))
+
+    async def is_trusted(self, project: str) -> bool:
+        return bool(await self._execute("SELECT 1 FROM trusted_projects WHERE path = ?", os.fsencode(project)))
 
     async def save_document(self, name: str, content: object) -> None:
         await self._execute("INSERT OR REPLACE INTO documents VALUES (?, ?)", name, _encode(content))

@@ -1,7 +1,13 @@
+from functools import partial
+
 import pytest
 
 from actors import Refused
-from harnesses.launch import is_agent, is_interactive_shell, launch_line
+from harnesses import launch
+from harnesses.catalog import is_agent, shipped
+from harnesses.shells import is_interactive_shell
+
+launch_line = partial(launch.launch_line, shipped())
 
 
 def test_options_come_before_the_persons_arguments_and_the_prompt_comes_last():
