@@ -1,8 +1,11 @@
 """A harness: what one TOML file says about an agent, or about the shell."""
 
 import re
+from typing import Literal
 
 import msgspec
+
+CtrlCExits = Literal["never", "idle", "always"]
 
 
 class _Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -39,5 +42,6 @@ class Harness(_Strict, frozen=True):
     title: str = ""
     install: str = "install it, or check PATH"
     asks_first: bool = True  # If not, it runs commands unasked, and is shown and treated as yolo.
+    ctrl_c_exits: CtrlCExits = "never"  # When one Ctrl+C would exit it, and so a console asks for two.
     models: tuple[str, ...] = ()  # Suggestions; any name is passed on.
     environment: Environment = Environment()

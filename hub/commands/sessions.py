@@ -43,7 +43,8 @@ async def new(
 ) -> Reply:
     """Start an agent, a shell or any command, without attaching."""
     catalog = await call.catalog(call.path(cwd))
-    asks_first = catalog.find(harness).asks_first if harness else True
+    definition = catalog.find(harness) if harness else None
+    asks_first = not definition or definition.asks_first
     harness = harness or (COMMAND if words else SHELL)
     if call.from_agent and (yolo or not asks_first or words or env_file or not is_agent(harness)):
         raise Refused(
@@ -57,6 +58,7 @@ async def new(
         model=model,
         yolo=yolo,
         asks_first=asks_first,
+        ctrl_c_exits=definition.ctrl_c_exits if definition else "never",
         env_file=env_file and call.path(env_file),
         cwd=call.path(cwd),
         project="",

@@ -19,6 +19,7 @@ from hub.sessions import layout
 from hub.sessions.board import Entry
 from hub.sessions.hub import Hub
 from hub.sessions.launching import check_name
+from hub.sessions.status import NEEDS_A_PERSON
 from hub.ui.prompts import AskText, Choice, Picker
 
 DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
@@ -208,6 +209,17 @@ def _step_view(console: Console, by: int) -> None:
 
 def _step_preview(console: Console, by: int) -> None:
     console.view.step([entry.id for entry in console.view.entries], by, preview=True)
+
+
+@action("next-waiting", "prefix a", "sidebar a")
+async def next_waiting(console: Console) -> None:
+    """Go to the next session that needs you, or else to one with news."""
+    entries, here = console.view.entries, console.view.focus
+    waiting = {entry.id for entry in entries if entry.status.state in NEEDS_A_PERSON or entry.failed} - {here}
+    if not (wanted := waiting or {entry.id for entry in entries if entry.record.unseen} - {here}):
+        console.say("No other session needs you")
+        return
+    console.view.step([entry.id for entry in entries if entry.id in wanted or entry.id == here], 1)
 
 
 def _toggle_sidebar(console: Console) -> None:

@@ -124,7 +124,10 @@ def sidebar_rows(
 
 def sidebar_title(entries: Sequence[Entry], width: int) -> list[Span]:
     waiting = sum(entry.status.state in NEEDS_A_PERSON for entry in entries)
-    right = [Span(f"▲ {waiting} " * bool(waiting), "fg:attention bold"), Span(" + ", "fg:accent bold", "new-session")]
+    right = [
+        Span(f"▲ {waiting} " * bool(waiting), "fg:attention bold", "next-waiting"),
+        Span(" + ", "fg:accent bold", "new-session"),
+    ]
     return line(width, [Span(" ◆ ", "fg:accent"), Span("Roost", "bold")], right, SURFACE)
 
 

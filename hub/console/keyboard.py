@@ -19,6 +19,7 @@ from hub.ui.dialog import ENTER
 
 REST_OF_SEQUENCE = 2.0
 COPY_REFLEX = 3.0
+SECOND_INTERRUPT = 1.0
 COMMAND_PATIENCE = 1.0  # Keys wait this long for a command, and then go on without it.
 SCREEN_PATIENCE = 5.0  # And this long for a session that is being restored.
 READ = 1 << 14
@@ -29,7 +30,7 @@ INTERRUPT = Key("c", CTRL)
 class Keyboard:
     def __init__(self, console: Console) -> None:
         self._console, self._decoder, self._pointer = console, Decoder(), Pointer(console)
-        self._typed = False
+        self._typed, self._held_at = False, -math.inf
 
     async def run(self) -> None:
         """Returns when the terminal has gone."""
@@ -124,11 +125,23 @@ class Keyboard:
             console.changed()
         elif name := console.keymap.command(place, key):
             running.start(console, name)
-        elif key == INTERRUPT and time.monotonic() - console.copied_at < COPY_REFLEX:
-            console.copied_at = -math.inf
-            console.say(f"Already copied. Press {INTERRUPT} again to interrupt.")
+        elif key == INTERRUPT and place == "pane":
+            self._interrupt()
         elif console.place == "pane" and (place == "pane" or key == console.keymap.prefix):
             self._to_pane(key)
+
+    def _interrupt(self) -> None:
+        """Ctrl+C is also the reflex for copying, and some agents exit on a single one."""
+        console, now, entry = self._console, time.monotonic(), self._console.view.entry
+        if now - console.copied_at < COPY_REFLEX:
+            console.copied_at = -math.inf
+            console.say(f"Already copied. Press {INTERRUPT} again to interrupt.")
+        elif entry and entry.would_exit_on_ctrl_c and now - self._held_at > SECOND_INTERRUPT:
+            self._held_at = now
+            console.say(f"That may exit {entry.name}. Press {INTERRUPT} again within a second to send it.")
+        else:
+            self._held_at = -math.inf
+            self._to_pane(INTERRUPT)
 
     def _paste(self, paste: Paste) -> None:
         console = self._console

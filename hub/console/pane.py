@@ -32,7 +32,7 @@ class Pane:
         self.stale = True
         self.browsing = False  # Keys move through the history, and do not reach the program.
         self.search: Search | None = None
-        self.position = ""
+        self.position = self.title = ""
         self._top: Mark | None = None
         self._selection: tuple[Mark, Mark] | None = None
         self._hidden = 0  # Rows of the screen above the pane, when another console has made it taller.
@@ -94,7 +94,7 @@ class Pane:
         x, y, visible, shape = picture.cursor
         visible = visible and not self.position and x < cols
         self.cursor = Cursor(self.rect.x + min(x, cols - 1), self.rect.y + y - self._hidden, visible, shape)
-        self.stale = False
+        self.title, self.stale = self.terminal.screen.title[:200], False
 
     # Scrolling
 

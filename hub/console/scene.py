@@ -104,9 +104,7 @@ class Scene:
 
     def _caption(self, key: str) -> str:
         pane, entry = self.panes.get(key), self._console.board.sessions[key]
-        return (pane and (pane.position or pane.terminal.screen.title[:200])) or self._console.call.shorten(
-            entry.record.cwd
-        )
+        return (pane and (pane.position or pane.title)) or self._console.call.shorten(entry.record.cwd)
 
     def _place_title(self, key: str) -> None:
         view, rect = self._console.view, self.places[key]

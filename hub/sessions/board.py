@@ -51,6 +51,11 @@ class Entry:
         return self.record.yolo or not self.record.asks_first
 
     @property
+    def would_exit_on_ctrl_c(self) -> bool:
+        exits = self.record.ctrl_c_exits
+        return exits == "always" or (exits == "idle" and self.status.state not in ("working", "blocked"))
+
+    @property
     def status(self) -> Status:
         return self.seen if self.running else after_exit(self.record)
 

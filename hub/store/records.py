@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from harnesses.definition import CtrlCExits
+
 # running      it has a program
 # ended        its program ended, and its screen is kept
 # interrupted  a shutdown or a reboot ended it, and it will be brought back
@@ -19,6 +21,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     model: str | None = None
     yolo: bool = False  # A person asked for it.
     asks_first: bool = True  # Whether its harness does, otherwise.
+    ctrl_c_exits: CtrlCExits = "never"
     env_file: str | None = None
     cwd: str
     project: str

@@ -47,9 +47,9 @@ class Screen:
         with guarded_replay(folder) as set_aside, ExitStack() as on_failure:
             self._recording = Recording(folder)
             on_failure.callback(self._recording.close)
-            began = time.monotonic()
+            began = time.thread_time()
             self._replay(size, scrollback, colours)
-            self.took(time.monotonic() - began)
+            self.took(time.thread_time() - began)
             if set_aside:
                 self.inject(_LOST)
             Picture(self.emulator).refresh()

@@ -14,7 +14,7 @@ UP, DOWN, RIGHT, LEFT = (f"\x1b[{letter}" for letter in "ABCD")
 
 
 def focused(window):
-    return window.expect(r"[○●·◌✗▲] (\S+) [^│\n]* (?:focus|zoom) ")[1]
+    return window.expect(r"[○●·◌✗▲] ([a-z]\S*) [^│\n]* (?:focus|zoom) ")[1]
 
 
 def clipboard(window):
@@ -128,6 +128,18 @@ def test_leaving_a_shell_with_ctrl_d_leaves_no_card(roost):
     roost.run("keys", "work", "C-d")
     assert roost.json("wait", "work", "--until", "exited")["exit_code"] == 1
     roost.console().expect("Start an agent")
+
+
+def test_one_key_goes_to_whoever_needs_a_person_and_then_to_news(roost):
+    states = {"news": "done", "asks": "blocked", "busy": "working"}
+    probes = {name: Probe(roost, name) for name in states}
+    window = roost.console("attach", "busy")
+    for name, state in states.items():
+        probes[name].print(f"\x1b]7501;state={state}\a")
+    window.expect(r"news +✦ idle(.*\n)+.*asks +blocked")
+    for name in ("asks", "news"):
+        window.send(f"{PREFIX}a")
+        window.until(lambda: focused(window) == name)  # noqa: B023
 
 
 def test_the_palette_runs_commands_and_floats_over_a_live_pane(roost):

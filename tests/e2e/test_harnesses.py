@@ -5,6 +5,10 @@ import re
 import pexpect
 import pytest
 
+from harnesses.shells import with_prompt_marks
+from tests.support.probe import Probe
+from tests.support.window import Window
+
 
 def write(folder, name, says, more=""):
     folder.mkdir(parents=True, exist_ok=True)
@@ -78,10 +82,37 @@ def test_a_shell_keeps_its_own_settings_and_marks_its_prompts_and_commands(roost
         pytest.skip(f"{shell} is not installed")
     (roost.home / file).parent.mkdir(parents=True, exist_ok=True)
     (roost.home / file).write_text(settings)
-    key = roost.new("work", env={"SHELL": path, "ZDOTDIR": str(roost.home / "zsh")})["id"]
-    roost.wait("work", match="mine:0>", until="idle")
-    roost.type("work", "sh -c 'echo in:$ZDOTDIR:$ROOST_ZDOTDIR:; exit 3'")
-    roost.wait("work", match=r"home/zsh::\n(.*\n)?mine:3>", until="idle")
-    output = (roost.state / "state" / "screens" / key / "slot").read_bytes()
-    assert re.search(rb"(?s)\]133;A.*\]133;C.*in:/.*\]133;D;3.*\]133;A", output)
+    env = {"SHELL": path, "ZDOTDIR": str(roost.home / "zsh")}
+    argv, marked = with_prompt_marks([path], roost.env | env)
+    roost.windows.append(window := Window(argv, marked, roost.project))
+    window.expect("mine:0>")
+    window.send("sh -c 'echo in:$ZDOTDIR:$ROOST_ZDOTDIR:; exit 3'\r")
+    window.expect(r"home/zsh::\n(.*\n)?mine:3>")
+    assert re.search(rb"(?s)\]133;A.*\]133;C.*in:/.*\]133;D;3.*\]133;A", window.output)
     assert (roost.home / file).read_text() == settings
+    roost.new("work", env=env)
+    roost.wait("work", match="mine:0>", until="idle")
+
+
+def test_a_shell_session_is_started_with_marks(roost):
+    roost.new("work")
+    roost.type("work", 'echo "$PS1"')
+    roost.wait("work", match="133;A")
+
+
+def test_a_ctrl_c_that_would_exit_the_agent_takes_a_second_one(roost):
+    probe = Probe(roost, start=False)
+    (roost.state / "harnesses").mkdir(parents=True)
+    launch = f'launch = {{ program = "{probe.command[0]}", arguments = {probe.command[1:]} }}'
+    (roost.state / "harnesses" / "touchy.toml").write_text(f'ctrl_c_exits = "idle"\n{launch}')
+    roost.run("new", "touchy")
+    probe.print("\x1b]7501;state=idle\a")
+    window = roost.console()
+    window.expect("touchy +idle")
+    window.send("a\x03\x03b\x03")
+    window.expect("Ctrl\\+C again")
+    probe.hears(b"a\x03b", window)
+    probe.print("\x1b]7501;state=working\a")
+    window.expect("touchy +working")
+    window.send("\x03")
+    probe.hears(b"a\x03b\x03", window)

@@ -288,5 +288,5 @@ def test_the_xterm_js_screens_through_a_real_pane(roost):
         expected = [line.rstrip() for line in source.with_suffix(".text").read_text().split("\n")]
         if [line.rstrip() for line in window.lines[1:26]] != (expected + [""] * 25)[:25]:
             differing.append(source.stem)
-    print(f"{len(sources) - len(differing)} of {len(sources)} match")
-    assert len(sources) - len(differing) >= 58, differing
+    print(f"{len(sources) - len(differing)} of {len(sources)} match; not", *differing)
+    assert len(sources) - len(differing) >= 58
