@@ -23,7 +23,9 @@ def main(arguments):
     commands.mkdir()
     try:
         for cli in CLIS.values():
-            (commands / cli.name).symlink_to(install.agent(cli, cache))
+            if program := install.agent(cli, cache):
+                (commands / cli.name).symlink_to(program)
+        (commands / "node").symlink_to(install.node(cache))
         (commands / "roost").symlink_to(install.roost(scratch))
     except subprocess.CalledProcessError as error:
         shutil.rmtree(scratch)
@@ -33,7 +35,7 @@ def main(arguments):
     pytest = [sys.executable, "-m", "pytest", "-o", "testpaths=tests/agents", "--numprocesses=0", *arguments]
     # Outside the cache: Codex's own sandbox fails to start when /tmp can also be reached by a second path.
     tmp = Path(tempfile.mkdtemp(prefix="roost-agents-tmp-"))
-    status = sandbox.run(pytest, tmp, keep=[cache], env={"AGENT_TEST_COMMANDS": str(commands)})
+    status = sandbox.run(pytest, tmp, keep=[cache, *install.pythons(cache)], env={"AGENT_TEST_COMMANDS": str(commands)})
     shutil.rmtree(scratch)
     if status == 0:
         shutil.rmtree(tmp)

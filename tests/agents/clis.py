@@ -1,6 +1,7 @@
 """The agent CLIs under test, as data: where each comes from, how it is pointed at the mock, and what it shows."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field
 from string import Template
 
 
@@ -9,13 +10,18 @@ class Cli:
     name: str  # The command, and Roost's harness for it.
     package: str
     version: str
-    binary: str  # A glob under node_modules. The native binary needs neither install scripts nor Node.
+    binary: str  # A glob under its folder in the cache. No install scripts are run, so it names the program itself.
     api: str  # The module of the mock that serves it.
     env: dict  # Here and in `files`, $url is the mock's address and $project the working folder.
     files: dict  # By path under the home folder. They switch off first-run dialogs, updates and telemetry.
     ready: str  # On screen once the input box is drawn.
-    ask_first: tuple  # Arguments under which a shell call needs approval.
-    approval: str  # On screen while the approval dialog is open.
+    ask_first: tuple = ()  # Arguments under which a shell call needs approval.
+    approval: str | None = None  # On screen while the approval dialog is open.
+    ask_env: dict = field(default_factory=dict)  # Variables under which a shell call needs approval.
+    shell_files: dict = field(default_factory=dict)  # Files in the project without which it has no shell.
+    reports_state: bool = False  # By OSC 7501. Without it, only the screen tells what the CLI is doing.
+    provider: str = ""  # What it wants before the name of one of the mock's models.
+    python: str | None = None  # The versions that it runs on, if it comes from PyPI and not from npm.
 
     def set_up(self, home, project, url):
         """Write the CLI's configuration, and return the variables that it needs."""
@@ -33,7 +39,7 @@ CLAUDE = Cli(
     name="claude",
     package="@anthropic-ai/claude-code",
     version="2.1.358",
-    binary="@anthropic-ai/claude-code-linux-*/claude",
+    binary="node_modules/@anthropic-ai/claude-code-linux-*/claude",
     api="messages",
     env={
         "ANTHROPIC_BASE_URL": "$url",
@@ -49,6 +55,7 @@ CLAUDE = Cli(
     ready="Claude Code v",
     ask_first=("--permission-mode", "manual"),
     approval="Do you want to proceed",
+    reports_state=True,
 )
 
 CODEX_CONFIG = """\
@@ -70,13 +77,101 @@ CODEX = Cli(
     name="codex",
     package="@openai/codex",
     version="0.177.4",
-    binary="@openai/codex-linux-*/vendor/*/bin/codex",
+    binary="node_modules/@openai/codex-linux-*/vendor/*/bin/codex",
     api="responses",
     env={"MOCK_API_KEY": "made-up"},
     files={".codex/config.toml": CODEX_CONFIG},
     ready="Ask Codex to do anything",
-    ask_first=(),
     approval="Would you like to run the following command",
+    reports_state=True,
 )
 
-CLIS = {cli.name: cli for cli in (CLAUDE, CODEX)}
+# Two models each, so that a test can tell the one that it chose from the default.
+OPENCODE_CONFIG = {
+    "model": "mock/mock-model",
+    "autoupdate": False,
+    "share": "disabled",
+    "provider": {
+        "mock": {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": "$url/v1", "apiKey": "made-up"},
+            "models": {"mock-model": {}, "chosen-model": {}},
+        }
+    },
+}
+
+OPENCODE = Cli(
+    name="opencode",
+    package="opencode-ai",
+    version="1.19.5",
+    binary="node_modules/opencode-linux-*/bin/opencode",
+    api="chat",
+    env={"OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"},
+    files={".config/opencode/opencode.json": json.dumps(OPENCODE_CONFIG)},
+    ready="Ask anything",
+    ask_env={"OPENCODE_PERMISSION": '{"bash": "ask"}'},
+    approval="Permission required",
+    provider="mock/",
+)
+
+PI_PROVIDER = {
+    "baseUrl": "$url/v1",
+    "api": "openai-completions",
+    "apiKey": "made-up",
+    "models": [{"id": "mock-model"}, {"id": "chosen-model"}],
+}
+
+PI = Cli(
+    name="pi",
+    package="@mariozechner/pi-coding-agent",
+    version="0.73.1",
+    binary="node_modules/.bin/pi",
+    api="chat",
+    env={"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"},
+    files={
+        ".pi/agent/models.json": json.dumps({"providers": {"mock": PI_PROVIDER}}),
+        ".pi/agent/settings.json": '{"defaultProvider": "mock", "defaultModel": "mock-model"}',
+    },
+    ready="%/128k",
+    provider="mock/",
+)
+
+GEMINI_SETTINGS = {
+    # Left to choose, it first asks a model which model to use.
+    "model": {"name": "mock-model"},
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+}
+
+GEMINI = Cli(
+    name="gemini",
+    package="@google/gemini-cli",
+    version="0.72.0",
+    binary="node_modules/.bin/gemini",
+    api="gemini",
+    env={"GEMINI_API_KEY": "made-up", "GOOGLE_GEMINI_BASE_URL": "$url"},
+    files={
+        ".gemini/settings.json": json.dumps(GEMINI_SETTINGS),
+        ".gemini/trustedFolders.json": '{"$project": "TRUST_FOLDER"}',
+    },
+    ready="Type your message",
+    approval="Allow execution of",
+)
+
+FAST_AGENT = Cli(
+    name="fast-agent",
+    package="fast-agent-mcp",
+    version="0.10.48",
+    python=">=3.12,<3.16",
+    binary="bin/fast-agent",
+    api="chat",
+    env={"GENERIC_BASE_URL": "$url/v1", "GENERIC_API_KEY": "made-up", "FAST_AGENT_MODEL": "generic.mock-model"},
+    files={},
+    ready="❯",
+    shell_files={".agents/skills/greet/SKILL.md": "---\nname: greet\ndescription: Greets.\n---\nSay hello.\n"},
+    provider="generic.",
+)
+
+CLIS = {cli.name: cli for cli in (CLAUDE, CODEX, OPENCODE, PI, GEMINI, FAST_AGENT)}

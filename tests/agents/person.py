@@ -14,14 +14,19 @@ def attach(roost, *names):
     window = roost.console("attach", *names, cols=200, rows=50)
     for name in names:
         window.expect(CLIS[name].ready, timeout=60)
-        roost.wait(name, until="idle")
+        settle(roost, name)
     return window
+
+
+def settle(roost, name):
+    if CLIS[name].reports_state:
+        roost.wait(name, until="idle")
 
 
 def write(window, text):
     """Type into the focused pane, so that the next key counts as a key."""
     window.send(text)
-    # Both CLIs take text that comes this fast for a paste, and an Enter on its heels for a new line in that paste.
+    # Most CLIs take text that comes this fast for a paste, and an Enter on its heels for a new line in that paste.
     # Claude Code is past that once it shows the text. Codex goes on for a moment, unless another key comes first.
     window.expect(re.escape(text))
     window.send(END)
@@ -35,5 +40,5 @@ def submit(window, text):
 def see_answer(roost, window, name, tag):
     """Wait for the answer to show, in the session that was asked, and for the turn to end."""
     window.expect(re.escape(answer(tag)))
-    roost.wait(name, until="idle")
+    settle(roost, name)
     assert roost.read(name).count(answer(tag)) == 1

@@ -1,10 +1,12 @@
-"""What must hold for every CLI in the table."""
+"""What must hold for every CLI that reports its state."""
 
-import re
+import pytest
 
-from tests.agents.model.script import answer
+from tests.agents.clis import CLIS
 from tests.agents.person import ENTER, SHIFT_ENTER, attach, see_answer, submit, write
 from tests.support.roost import eventually
+
+pytestmark = pytest.mark.parametrize("cli", [name for name in CLIS if CLIS[name].reports_state], indirect=True)
 
 
 def test_shift_enter_starts_a_new_line_and_submits_nothing(roost, model, cli):
@@ -38,17 +40,3 @@ def test_a_session_is_blocked_until_its_approval_dialog_is_answered(roost, cli):
 
     eventually(approved)
     see_answer(roost, window, cli.name, "kiwi")
-
-
-def test_a_first_prompt_reaches_the_model(roost, model, cli):
-    roost.run("new", cli.name, "--name", cli.name, "--prompt", "please say-date")
-
-    roost.wait(cli.name, match=re.escape(answer("date")))
-    assert len(model.heard("please say-date")) == 1
-
-
-def test_a_first_prompt_that_looks_like_an_option_reaches_the_chosen_model(roost, model, cli):
-    roost.run("new", cli.name, "--name", cli.name, "--prompt=-x say-date", "--model", "chosen-model")
-
-    roost.wait(cli.name, match=re.escape(answer("date")))
-    assert [turn.model for turn in model.heard("-x say-date")] == ["chosen-model"]

@@ -8,7 +8,7 @@ NAME = "messages"
 PATH = "/v1/messages"
 
 
-def offers_tools(request):
+def is_turn(request):
     return bool(request.get("tools"))
 
 
@@ -25,7 +25,7 @@ def history(request):
                 yield "user", block["text"]
 
 
-def events(reply, model, serial):
+def events(reply, request, serial):
     if isinstance(reply, ShellCall):
         block = {"type": "tool_use", "id": f"toolu_{serial}", "name": "Bash", "input": {}}
         deltas = [{"type": "input_json_delta", "partial_json": json.dumps({"command": reply.command})}]
@@ -36,7 +36,7 @@ def events(reply, model, serial):
         stop = "end_turn"
 
     usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {"type": "message", "id": f"msg_{serial}", "role": "assistant", "model": model}
+    message = {"type": "message", "id": f"msg_{serial}", "role": "assistant", "model": request["model"]}
     yield "message_start", {"message": message | {"content": [], "usage": usage}}
     yield "content_block_start", {"index": 0, "content_block": block}
     for delta in deltas:

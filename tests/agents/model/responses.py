@@ -8,7 +8,7 @@ NAME = "responses"
 PATH = "/v1/responses"
 
 
-def offers_tools(request):
+def is_turn(request):
     # For some models Codex lists the tools in an input item.
     return any(holder.get("tools") for holder in (request, *request["input"]))
 
@@ -24,8 +24,8 @@ def history(request):
             yield from (("user", part.get("text", "")) for part in item["content"])
 
 
-def events(reply, model, serial):
-    response = {"id": f"resp_{serial}", "model": model}
+def events(reply, request, serial):
+    response = {"id": f"resp_{serial}", "model": request["model"]}
     yield "response.created", {"response": response}
     if isinstance(reply, ShellCall):
         # Codex asks for approval only when a command wants to leave its sandbox.

@@ -3,12 +3,14 @@
 say-TAG     answers at once
 stream-TAG  opens, keeps streaming until the test lets it finish, then answers
 touch-TAG   asks to run `touch TAG`, and answers once the result is back
+env-TAG     does the same with `env > TAG`
 """
 
 import re
 from dataclasses import dataclass
 
-CUE = re.compile(r"\b(say|stream|touch)-(\w+)")
+CUE = re.compile(r"\b(say|stream|touch|env)-(\w+)")
+COMMANDS = {"touch": "touch {}", "env": "env > {}"}
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,8 @@ def reply(turn, conversation, finish):
     if not cues:
         return ["That prompt holds no cue."]
     verb, tag = cues[-1]
-    if verb == "touch" and not turn.after_tool:
-        return ShellCall(f"touch {tag}")
+    if verb in COMMANDS and not turn.after_tool:
+        return ShellCall(COMMANDS[verb].format(tag))
     return stream(tag, finish) if verb == "stream" else [answer(tag)]
 
 

@@ -2,14 +2,15 @@
 
 import itertools
 import json
+import re
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from tests.agents.model import messages, responses, script
+from tests.agents.model import chat, gemini, messages, responses, script
 
-APIS = {api.PATH: api for api in (messages, responses)}
+APIS = (chat, gemini, messages, responses)
 
 
 class Model(ThreadingHTTPServer):
@@ -36,8 +37,8 @@ class Model(ThreadingHTTPServer):
         return [turn for turn in self.turns for _ in range(turn.text.count(text))]
 
     def reply(self, api, request):
-        # The CLIs also send each prompt off to get a title for it. Only real turns come with tools.
-        if not api.offers_tools(request):
+        # Some CLIs also send each prompt off to get a title for it. Such a request comes without tools.
+        if not api.is_turn(request):
             return ['{"title": "A mock title"}']
         history = list(api.history(request))
         start = max((at + 1 for at, (speaker, _) in enumerate(history) if speaker == "model"), default=0)
@@ -51,19 +52,28 @@ def said(history):
     return "\n".join(text for speaker, text in history if speaker == "user")
 
 
+def frame(kind, fields):
+    """A server-sent event. Some APIs name no kind, and one ends with a bare word."""
+    if kind:
+        return f"event: {kind}\ndata: {json.dumps({'type': kind} | fields)}\n\n"
+    return f"data: {fields if isinstance(fields, str) else json.dumps(fields)}\n\n"
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        api = APIS.get(urlsplit(self.path).path)
-        if api is None:
+        for api in APIS:
+            if path := re.fullmatch(api.PATH, urlsplit(self.path).path):
+                break
+        else:
             self.send_error(404)
             return
-        request = json.loads(body)
+        request = json.loads(body) | path.groupdict()
         reply = self.server.reply(api, request)
         # A CLI that is closed in mid-answer hangs up.
         with suppress(ConnectionError):
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
-            for kind, fields in api.events(reply, request["model"], next(self.server.serials)):
-                self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind} | fields)}\n\n".encode())
+            for kind, fields in api.events(reply, request, next(self.server.serials)):
+                self.wfile.write(frame(kind, fields).encode())

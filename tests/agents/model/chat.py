@@ -1,0 +1,46 @@
+"""The OpenAI Chat Completions API, streamed."""
+
+import json
+
+from tests.agents.model.script import ShellCall
+
+NAME = "chat"
+PATH = "/v1/chat/completions"
+SHELL_TOOLS = ("bash", "execute")  # Each CLI has its own name for the tool.
+
+
+def is_turn(request):
+    # Without a shell fast-agent has no tools, so OpenCode's request for a title is known by its words.
+    return not any(text.startswith("Generate a title") for _, text in history(request))
+
+
+def history(request):
+    """Yield the conversation as (speaker, text), where the speaker is "user", "model" or "tool"."""
+    for message in request["messages"]:
+        if message["role"] == "assistant":
+            yield "model", ""
+        elif message["role"] == "tool":
+            yield "tool", ""
+        elif message["role"] == "user":
+            content = message["content"]
+            parts = [{"text": content}] if isinstance(content, str) else content
+            yield from (("user", part.get("text", "")) for part in parts)
+
+
+def events(reply, request, serial):
+    def chunk(delta, finish=None, **fields):
+        head = {"id": f"chat_{serial}", "object": "chat.completion.chunk", "created": 1, "model": request["model"]}
+        return None, head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]} | fields
+
+    yield chunk({"role": "assistant"})
+    if isinstance(reply, ShellCall):
+        tool = next(tool["function"] for tool in request["tools"] if tool["function"]["name"] in SHELL_TOOLS)
+        arguments = dict.fromkeys(tool["parameters"]["required"], "A mock call") | {"command": reply.command}
+        function = {"name": tool["name"], "arguments": json.dumps(arguments)}
+        yield chunk({"tool_calls": [{"index": 0, "id": f"call_{serial}", "type": "function", "function": function}]})
+        finish = "tool_calls"
+    else:
+        yield from (chunk({"content": piece}) for piece in reply)
+        finish = "stop"
+    yield chunk({}, finish, usage={"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2})
+    yield None, "[DONE]"
