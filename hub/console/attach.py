@@ -71,8 +71,7 @@ async def _run(call: Call, fd: int, view: View) -> None:
         async with trio.open_nursery() as tasks:
             console.start(tasks)
             tasks.start_soon(_listen_to_client, console)
-            await Keyboard(console).run()
-            tasks.cancel_scope.cancel()
+            tasks.start_soon(Keyboard(console).run)  # Not awaited: each key would wake every frame above this one.
     except* ConnectionError:
         call.client_gone = True
     finally:

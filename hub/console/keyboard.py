@@ -33,7 +33,6 @@ class Keyboard:
         self._typed, self._held_at = False, -math.inf
 
     async def run(self) -> None:
-        """Returns when the terminal has gone."""
         console, fd = self._console, self._console.display.fd
         with keyboards.of(fd):
             while True:
@@ -45,7 +44,8 @@ class Keyboard:
                     while rest := await self._dispatch(event):
                         event = rest
                         await trio.lowlevel.checkpoint()
-                if data == b"":
+                if data == b"":  # The terminal has gone.
+                    console.tasks.cancel_scope.cancel()
                     return
                 if self._typed and console.pane:
                     self._typed = False

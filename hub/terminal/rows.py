@@ -18,6 +18,7 @@ _LAYOUT = {"content_tag": (0, 2), "content": (2, 24), "style_id": (26, 16), "wid
 assert _LAYOUT.items() <= native.CELL_BITS.items(), "this libghostty-vt lays out its cells differently"
 _ONLY_BACKGROUND, _RGB = 0b10, 0b01  # In the tag. Without the first, the second means a cluster of code points.
 _TAG_AND_CONTENT, _STYLE, _LINK = (1 << 26) - 1, 0xFFFF << 26, 1 << 45
+_BEYOND_LATIN_1 = (1 << 46) - 1 ^ 0xFF << 2
 _HIGHLIGHT_SHIFT = 48
 
 _EMPTY, _TAIL, _CLUSTER = "\0", "\1", "\2"  # Stand-ins for a blank, a wide character's second cell, and a cluster.
@@ -137,6 +138,8 @@ def _each(bits: int) -> int:
 
 def _split(row: int, used: int) -> tuple[str, int]:
     """A character for each cell, and an integer whose cells are equal where they look the same."""
+    if not row & _each(_BEYOND_LATIN_1):  # Unstyled text, as most of what people type is.
+        return (row >> 2).to_bytes(used * 8, "little")[::8].decode("latin-1"), 0
     ones = _each(1)
     backgrounds = row >> 1 & ones
     clusters = row & ones & ~backgrounds

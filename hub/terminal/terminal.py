@@ -112,9 +112,10 @@ class Terminal:
         except OSError:  # EIO is Linux's end of file.
             over = True
         if total:
-            self._urgent |= total >= min(TRICKLE, self._bite)
-            self._pace(time.monotonic() - began)
+            turn = time.monotonic() - began
             self._changed()
+            self._urgent |= total >= min(TRICKLE, self._bite)
+            self._pace(turn)
             if self.screen.backlog > CHECKPOINT_IN_FLOOD:
                 self._due.set()
         return None if over else total
