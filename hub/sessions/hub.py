@@ -4,10 +4,9 @@ Each change reaches the store before it takes effect, so a daemon that is killed
 """
 
 import dataclasses
-import logging
 import os
 import shutil
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -35,8 +34,6 @@ from hub.store.records import SessionRecord
 from hub.store.store import Store
 from hub.terminal.emulator import Colours
 from hub.wire.frames import Frame
-
-log = logging.getLogger(__name__)
 
 SESSION_BUDGET = Budget(limit=5, period=30)
 FINISHED_SCREENS_KEPT = 20  # Of programs that ended well, so that `roost read` still works on them.
@@ -93,11 +90,10 @@ class Hub(Actor):
                 await self._watch(entry.record, None)
         for key in programs.keys() & self._board.sessions.keys():
             await self._services.keeper.ask(KeeperLink.release, key)
-        if unfinished := {key: program for key, program in programs.items() if key not in self._board.sessions}:
+        if unfinished := programs.keys() - self._board.sessions.keys():
             self._in_background(partial(self._end, list(unfinished), 0))
-        await trio.to_thread.run_sync(self._delete_screens, self._actors.keys() | unfinished.keys())
-        for key in {member for group in self._board.layout.groups for member in layout.members(group.root)}:
-            self._keep_place_only_if_wanted(key)
+        await trio.to_thread.run_sync(self._delete_screens, self._actors.keys() | unfinished)
+        self._drop_unwanted_places()
 
     async def revive(self, surroundings: Surroundings, catalog: Catalog, scrollback: int) -> None:
         """Bring back what a shutdown or a reboot interrupted, under the same ids."""
@@ -255,8 +251,7 @@ class Hub(Actor):
 
     async def arrange(self, change: Callable[[Layout], Layout]) -> None:
         self._arrange(change(self._board.layout))
-        for key in {member for group in self._board.layout.groups for member in layout.members(group.root)}:
-            self._keep_place_only_if_wanted(key)
+        self._drop_unwanted_places()
 
     async def learn_colours(self, colours: Colours) -> None:
         """Programs ask for the terminal's colours as they start, whether or not a console shows them yet."""
@@ -277,10 +272,10 @@ class Hub(Actor):
             raise Refused("that session is already closed")
         return self._board.sessions[key]
 
-    def _taken(self, *, ended_too: bool = False) -> Mapping[str, Entry]:
+    def _taken(self, *, ended_too: bool = False) -> set[str]:
         sessions = self._board.sessions.values()
         return {
-            name: entry
+            name
             for entry in sessions
             if entry.running or (ended_too and entry.record.code != 0)
             for name in (entry.name, entry.id)
@@ -303,6 +298,10 @@ class Hub(Actor):
             del self._board.sessions[record.id]
         self._keep_place_only_if_wanted(record.id)
         self._board.changed(event, **entry.row())
+
+    def _drop_unwanted_places(self) -> None:
+        for key in {member for group in self._board.layout.groups for member in layout.members(group.root)}:
+            self._keep_place_only_if_wanted(key)
 
     def _keep_place_only_if_wanted(self, key: str) -> None:
         entry = self._board.sessions.get(key)

@@ -144,11 +144,14 @@ class Terminal:
         self.master = self._outlet = None
 
     def _changed(self) -> None:
-        for viewer in self.viewers:
-            viewer.changed()
+        self._tell_viewers()
         for listener in self.listeners:
             listener()
         self._lull.set()
+
+    def _tell_viewers(self) -> None:
+        for viewer in self.viewers:
+            viewer.changed()
 
     def _rang(self) -> None:
         for ring in [viewer.rang for viewer in self.viewers] or [self.on_unheard_bell]:
@@ -159,8 +162,7 @@ class Terminal:
             viewer.copied(text)
 
     def show_in(self, viewer: Viewer) -> None:
-        for other in self.viewers:  # They no longer decide the size alone.
-            other.changed()
+        self._tell_viewers()  # They no longer decide the size alone.
         self.viewers.append(viewer)
         self.screen.watched = True
 
@@ -168,8 +170,7 @@ class Terminal:
         self.viewers.remove(viewer)
         self.screen.watched = bool(self.viewers)
         self._lull.set()  # Scrolling back has unpacked history.
-        for other in self.viewers:  # One of them now decides the size.
-            other.changed()
+        self._tell_viewers()  # One of them now decides the size.
 
     # Input
 
@@ -236,8 +237,7 @@ class Terminal:
                 self._resumed.unpark_all()
                 self._send_replies()
                 self._lull.set()
-                for viewer in self.viewers:
-                    viewer.changed()
+                self._tell_viewers()
 
     async def inject(self, data: bytes) -> None:
         """Show the emulator something as though the program had written it."""
