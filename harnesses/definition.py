@@ -1,11 +1,34 @@
 """A harness: what one TOML file says about an agent, or about the shell."""
 
 import re
-from typing import Literal
+from functools import lru_cache
+from typing import Annotated, Literal
 
 import msgspec
+import regex
 
 CtrlCExits = Literal["never", "idle", "always"]
+Continuer = Literal["roost", "itself", "person"]
+HookMeaning = Literal[
+    "started", "switched", "prompt", "working", "blocked", "retrying", "done", "interrupted", "error", "limited"
+]
+TranscriptFormat = Literal["claude", "codex", "fast-agent", "gemini", "opencode", "pi", "roost"]
+Words = tuple[str, ...]
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=600)]
+
+PLACEHOLDERS = {"model": "model", "prompt": "prompt", "begin": "conversation", "resume": "conversation"}
+
+
+@lru_cache(512)
+def compiled(pattern: str) -> "regex.Pattern[str]":
+    return regex.compile(pattern, regex.MULTILINE)
+
+
+def _check_pattern(key: str, pattern: str) -> None:
+    try:
+        compiled(pattern)
+    except regex.error as error:
+        raise ValueError(f"`{key}` is not a regular expression: {error}") from None
 
 
 class _Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -15,19 +38,91 @@ class _Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
 class Launch(_Strict, frozen=True):
     program: str
     program_variable: str | None = None  # If it is set, it names the program.
-    arguments: tuple[str, ...] = ()
-    # Words to add for each option, with {model} and {prompt} filled in. None: the option does not apply.
-    model: tuple[str, ...] | None = None
-    yolo: tuple[str, ...] | None = None
-    prompt: tuple[str, ...] | None = None
+    arguments: Words = ()
+    headless: Words | None = None  # In place of `arguments`: answer the prompt on standard input, and exit.
+    # Words to add for each option, with its placeholder filled in. None: the option does not apply.
+    model: Words | None = None
+    yolo: Words | None = None
+    prompt: Words | None = None
+    begin: Words | None = None  # Begin a conversation under an id that Roost chose.
+    resume: Words | None = None
+    latest: Words | None = None  # Resume the folder's latest conversation.
+    picks_conversation: Words = ()  # A person's own arguments that would clash with the three above.
 
     def __post_init__(self) -> None:
         if not self.program:
             raise ValueError("`program` is empty")
-        for option in ("model", "prompt"):
-            words: tuple[str, ...] | None = getattr(self, option)
-            if words is not None and set(re.findall(r"\{(\w+)\}", " ".join(words))) != {option}:
-                raise ValueError(f"`{option}` must hold {{{option}}}, and no other placeholder")
+        for option, wanted in PLACEHOLDERS.items():
+            words: Words | None = getattr(self, option)
+            if words is not None and set(re.findall(r"\{(\w+)\}", " ".join(words))) != {wanted}:
+                raise ValueError(f"`{option}` must hold {{{wanted}}}, and no other placeholder")
+
+
+class HookEvent(_Strict, frozen=True):
+    when: dict[str, str | bool]  # Fields of the line, and what they must equal.
+    means: HookMeaning | Literal["nothing"]
+    text: str = "text"  # The field that holds the prompt, the answer or the reason.
+
+
+class Hooks(_Strict, frozen=True):
+    """How to have it append a line of JSON to the file in $ROOST_HOOKS for each thing that it does."""
+
+    arguments: Words = ()  # Here and in `environment`, {scripts} is the folder of Roost's plugins.
+    environment: dict[str, str] = {}  # A JSON object is merged into the person's own.
+    conversation: str = "conversation"  # The fields that hold the conversation's id and its file.
+    transcript: str = "transcript"
+    events: tuple[HookEvent, ...] = ()  # The first that fits. With none, a line's `event` is its meaning.
+
+
+class Rule(_Strict, frozen=True):
+    state: Literal["idle", "working", "blocked", "limited", "error"]
+    match: str  # Its group `detail`, if it has one, says more.
+    detail: str = ""
+    continued_by: Continuer = "roost"  # After a limit.
+
+    def __post_init__(self) -> None:
+        _check_pattern("match", self.match)
+
+
+class StatusSources(_Strict, frozen=True):
+    """What tells its state, beside OSC 7501, which always does."""
+
+    hooks: bool = False  # They report the end of every turn, even an interrupted one.
+    transcript: bool = False  # It does.
+    marks: bool = False  # OSC 133
+    title: tuple[Rule, ...] = ()
+    screen: tuple[Rule, ...] = ()
+
+
+class Guard(_Strict, frozen=True):
+    """What to put around a prompt that the agent would take for something else."""
+
+    match: str
+    before: str = ""
+    after: str = ""
+
+    def __post_init__(self) -> None:
+        _check_pattern("match", self.match)
+
+
+class Input(_Strict, frozen=True):
+    box: str | None = None  # Finds the input box on the screen. Its group `text` is what the box holds.
+    margin: str = ""  # The box's frame, on each row of that text.
+    hints: Words = ()  # What an empty box shows, unless that is dim.
+    guards: tuple[Guard, ...] = ()
+    settle: Seconds = 0  # From its first being ready until it really takes a paste.
+    paste_gap: Seconds = 0.1  # From a paste until Enter is no longer taken for part of it.
+    receipt_within: Seconds = 8
+    late_receipt: bool = False  # A prompt is written down only when its turn ends.
+    steer: str | None = None  # The key that hands a prompt over in mid-turn, if that is safe.
+    clear: Words = ("C-u", "BSpace")  # Keys that empty the box, if pressed often enough.
+    stash: Words | None = None  # Keys that put a draft aside until the next prompt has been submitted.
+
+    def __post_init__(self) -> None:
+        for key, pattern in (("box", self.box or ""), ("margin", self.margin), *(("hints", h) for h in self.hints)):
+            _check_pattern(key, pattern)
+        if self.box and "text" not in compiled(self.box).groupindex:
+            raise ValueError("`box` needs a group (?P<text>...)")
 
 
 class Environment(_Strict, frozen=True):
@@ -44,4 +139,9 @@ class Harness(_Strict, frozen=True):
     asks_first: bool = True  # If not, it runs commands unasked, and is shown and treated as yolo.
     ctrl_c_exits: CtrlCExits = "never"  # When one Ctrl+C would exit it, and so a console asks for two.
     models: tuple[str, ...] = ()  # Suggestions; any name is passed on.
+    account: Words = ()  # Variables that tell one account from another. A usage limit holds up a whole account.
+    transcript: TranscriptFormat | None = None
     environment: Environment = Environment()
+    hooks: Hooks | None = None
+    status: StatusSources = StatusSources()
+    input: Input = Input()

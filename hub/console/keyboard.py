@@ -11,10 +11,10 @@ from hub.console.console import TYPING_PAUSE, Console
 from hub.console.display import ASK_COLOURS, SCHEME_CHANGED, with_answer
 from hub.console.pointer import Pointer
 from hub.settings.declared import ESCAPE_TIME
+from hub.terminal.decoder import LARGEST_PASTE, Answer, Decoder, Event, Focus, Paste, Text
 from hub.terminal.encode import encode_key, encode_paste, encode_text
 from hub.terminal.io import keyboards
 from hub.terminal.keys import CTRL, Key, Mouse
-from hub.ui.decoder import LARGEST_PASTE, Answer, Decoder, Event, Focus, Paste, Text
 from hub.ui.dialog import ENTER
 
 REST_OF_SEQUENCE = 2.0

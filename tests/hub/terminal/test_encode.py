@@ -1,8 +1,8 @@
 import pytest
 
+from hub.terminal.decoder import Decoder, Text
 from hub.terminal.encode import encode_focus, encode_key, encode_mouse, encode_paste, encode_text
 from hub.terminal.keys import Mouse, parse_key
-from hub.ui.decoder import Decoder, Text
 from tests.hub.terminal.cells import fed
 
 KITTY, OTHER_KEYS = "\x1b[>1u", "\x1b[>4;2m"

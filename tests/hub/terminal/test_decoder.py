@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hub.terminal.decoder import LARGEST_PASTE, Answer, Decoder, Focus, Paste, Text
 from hub.terminal.keys import ALT, CTRL, SHIFT, Key, Mouse
-from hub.ui.decoder import LARGEST_PASTE, Answer, Decoder, Focus, Paste, Text
 
 ANSWERS = [
     *(b"\x1b[?62;22c", b"\x1b[>1;10;0c", b"\x1b[?1u", b"\x1b[?2026;2$y", b"\x1b[12;40R", b"\x1b[?997;1n"),

@@ -1,0 +1,65 @@
+"""Hooks, put in for one launch. They append to a file, so that they never wait for the daemon and none is lost."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from harnesses.definition import HookEvent, HookMeaning, Hooks
+
+HOOKS_VARIABLE = "ROOST_HOOKS"
+SCRIPTS = Path(__file__).with_name("hook_scripts")
+
+_OWN_EVENTS = tuple(HookEvent(when={"event": meaning}, means=meaning) for meaning in get_args(HookMeaning))
+
+
+class Hook(NamedTuple):
+    """What one line says.
+
+    started      the agent is up, in this conversation. A second one comes from an agent that it runs.
+    switched     it has gone over to this conversation. Any other line that names another one is not its own.
+    prompt       it has taken this text
+    working      it is at work, or back at it after a dialog
+    blocked      it waits for a person
+    retrying     it waits out a limit, and will go on by itself
+    the others   its turn has ended in that way. The text of `done` is the answer.
+    """
+
+    means: HookMeaning
+    text: str = ""
+    conversation: str | None = None
+    transcript: str | None = None
+    resets: float | None = None
+
+
+def hook_arguments(hooks: Hooks) -> list[str]:
+    return [word.replace("{scripts}", str(SCRIPTS)) for word in hooks.arguments]
+
+
+def hook_environment(hooks: Hooks, env: Mapping[str, str], file: Path) -> dict[str, str]:
+    added = {HOOKS_VARIABLE: str(file)}
+    for name, template in hooks.environment.items():
+        ours = template.replace("{scripts}", str(SCRIPTS))
+        with suppress(ValueError):  # What cannot be merged stays the person's, and the agent goes without hooks.
+            added[name] = json.dumps(_merged(json.loads(env[name]), json.loads(ours))) if env.get(name) else ours
+    return added
+
+
+def _merged(theirs: object, ours: object) -> object:
+    if isinstance(theirs, dict) and isinstance(ours, dict):
+        return theirs | {key: _merged(theirs.get(key), value) for key, value in ours.items()}
+    if isinstance(theirs, list) and isinstance(ours, list):
+        return theirs + [each for each in ours if each not in theirs]
+    return ours
+
+
+def parse_hook(hooks: Hooks, line: Mapping[str, object]) -> Hook | None:
+    def text(field: str) -> str | None:
+        return value if isinstance(value := line.get(field), str) and value else None
+
+    fitting = (event for event in hooks.events or _OWN_EVENTS if all(line.get(k) == v for k, v in event.when.items()))
+    if not (event := next(fitting, None)) or event.means == "nothing":
+        return None
+    resets = value if isinstance(value := line.get("resets"), int | float) else None
+    return Hook(event.means, text(event.text) or "", text(hooks.conversation), text(hooks.transcript), resets)
