@@ -1,12 +1,18 @@
-"""The OpenAI Chat Completions API, streamed."""
+"""The OpenAI Chat Completions API."""
 
 import json
 
-from tests.agents.model.script import ShellCall
+from tests.agents.model.script import CACHED, FRESH, OUTPUT, Failure, ShellCall
 
 NAME = "chat"
 PATH = "/v1/chat/completions"
 SHELL_TOOLS = ("bash", "execute")  # Each CLI has its own name for the tool.
+USAGE = {
+    "prompt_tokens": FRESH + CACHED,
+    "prompt_tokens_details": {"cached_tokens": CACHED},
+    "completion_tokens": OUTPUT,
+    "total_tokens": FRESH + CACHED + OUTPUT,
+}
 
 
 def is_turn(request):
@@ -42,5 +48,21 @@ def events(reply, request, serial):
     else:
         yield from (chunk({"content": piece}) for piece in reply)
         finish = "stop"
-    yield chunk({}, finish, usage={"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2})
+    yield chunk({}, finish, usage=USAGE)
     yield None, "[DONE]"
+
+
+def whole(reply, request, serial):
+    *chunks, last, _ = (fields for _, fields in events(reply, request, serial))
+    deltas = [chunk["choices"][0]["delta"] for chunk in chunks]
+    message = deltas[0] | deltas[-1] | {"content": "".join(delta.get("content", "") for delta in deltas)}
+    choice = {"index": 0, "message": message, "finish_reason": last["choices"][0]["finish_reason"]}
+    return last | {"object": "chat.completion", "choices": [choice]}
+
+
+def refusal(reply):
+    """The status, the headers and the body."""
+    if isinstance(reply, Failure):
+        return 400, {}, {"error": {"type": "invalid_request_error", "message": reply.message}}
+    error = {"type": "rate_limit_error", "code": "rate_limit_exceeded", "message": "Usage limit reached."}
+    return 429, {"retry-after": reply.wait}, {"error": error}

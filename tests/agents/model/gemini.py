@@ -1,9 +1,15 @@
-"""The Gemini API, streamed."""
+"""The Gemini API."""
 
-from tests.agents.model.script import ShellCall
+from tests.agents.model.script import CACHED, FRESH, OUTPUT, Failure, ShellCall
 
 NAME = "gemini"
-PATH = "/v1beta/models/(?P<model>.+):streamGenerateContent"
+PATH = "/v1beta/models/(?P<model>.+):(?:(?P<stream>streamG)|g)enerateContent"
+USAGE = {
+    "promptTokenCount": FRESH + CACHED,
+    "cachedContentTokenCount": CACHED,
+    "candidatesTokenCount": OUTPUT,
+    "totalTokenCount": FRESH + CACHED + OUTPUT,
+}
 
 
 def is_turn(request):
@@ -25,11 +31,32 @@ def history(request):
 def events(reply, request, serial):
     def chunk(part, **ending):
         candidate = {"index": 0, "content": {"role": "model", "parts": [part]}} | ending
-        usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
-        return None, {"responseId": f"resp_{serial}", "candidates": [candidate], "usageMetadata": usage}
+        return None, {"responseId": f"resp_{serial}", "candidates": [candidate], "usageMetadata": USAGE}
 
     if isinstance(reply, ShellCall):
         yield chunk({"functionCall": {"name": "run_shell_command", "args": {"command": reply.command}}})
     else:
         yield from (chunk({"text": piece}) for piece in reply)
     yield chunk({"text": ""}, finishReason="STOP")
+
+
+def whole(reply, request, serial):
+    first, *_, last = (fields for _, fields in events(pieces_joined(reply), request, serial))
+    return last | {"candidates": [first["candidates"][0] | {"finishReason": "STOP"}]}
+
+
+def pieces_joined(reply):
+    return reply if isinstance(reply, ShellCall) else ["".join(reply)]
+
+
+def refusal(reply):
+    """The status, the headers and the body."""
+    if isinstance(reply, Failure):
+        return 400, {}, {"error": {"code": 400, "status": "INVALID_ARGUMENT", "message": reply.message}}
+    kind = "type.googleapis.com/google.rpc."
+    details = [
+        {"@type": f"{kind}QuotaFailure", "violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}]},
+        {"@type": f"{kind}RetryInfo", "retryDelay": f"{reply.wait}s"},
+    ]
+    error = {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Usage limit reached.", "details": details}
+    return 429, {}, {"error": error}

@@ -1,11 +1,17 @@
-"""The Anthropic Messages API, streamed."""
+"""The Anthropic Messages API."""
 
 import json
 
-from tests.agents.model.script import ShellCall
+from tests.agents.model.script import CACHED, FRESH, OUTPUT, Failure, ShellCall
 
 NAME = "messages"
 PATH = "/v1/messages"
+USAGE = {
+    "input_tokens": FRESH,
+    "cache_read_input_tokens": CACHED,
+    "cache_creation_input_tokens": 0,
+    "output_tokens": OUTPUT,
+}
 
 
 def is_turn(request):
@@ -35,12 +41,34 @@ def events(reply, request, serial):
         deltas = ({"type": "text_delta", "text": piece} for piece in reply)
         stop = "end_turn"
 
-    usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"type": "message", "id": f"msg_{serial}", "role": "assistant", "model": request["model"]}
-    yield "message_start", {"message": message | {"content": [], "usage": usage}}
+    yield "message_start", {"message": message | {"content": [], "usage": USAGE | {"output_tokens": 1}}}
     yield "content_block_start", {"index": 0, "content_block": block}
     for delta in deltas:
         yield "content_block_delta", {"index": 0, "delta": delta}
     yield "content_block_stop", {"index": 0}
-    yield "message_delta", {"delta": {"stop_reason": stop}, "usage": usage}
+    yield "message_delta", {"delta": {"stop_reason": stop}, "usage": USAGE}
     yield "message_stop", {}
+
+
+def whole(reply, request, serial):
+    if isinstance(reply, ShellCall):
+        block = {"type": "tool_use", "id": f"toolu_{serial}", "name": "Bash", "input": {"command": reply.command}}
+    else:
+        block = {"type": "text", "text": "".join(reply)}
+    message = {"type": "message", "id": f"msg_{serial}", "role": "assistant", "model": request["model"]}
+    stop = "tool_use" if isinstance(reply, ShellCall) else "end_turn"
+    return message | {"content": [block], "stop_reason": stop, "usage": USAGE}
+
+
+def refusal(reply):
+    """The status, the headers and the body."""
+    if isinstance(reply, Failure):
+        return 400, {}, {"type": "error", "error": {"type": "invalid_request_error", "message": reply.message}}
+    headers = {
+        "retry-after": reply.wait,
+        "anthropic-ratelimit-unified-status": "rejected",
+        "anthropic-ratelimit-unified-reset": reply.resets,
+        "anthropic-ratelimit-unified-representative-claim": "five_hour",
+    }
+    return 429, headers, {"type": "error", "error": {"type": "rate_limit_error", "message": "Usage limit reached."}}

@@ -1,11 +1,18 @@
-"""The OpenAI Responses API, streamed."""
+"""The OpenAI Responses API."""
 
 import json
 
-from tests.agents.model.script import ShellCall
+from tests.agents.model.script import CACHED, FRESH, OUTPUT, Failure, ShellCall
 
 NAME = "responses"
 PATH = "/v1/responses"
+USAGE = {
+    "input_tokens": FRESH + CACHED,
+    "input_tokens_details": {"cached_tokens": CACHED},
+    "output_tokens": OUTPUT,
+    "output_tokens_details": {"reasoning_tokens": 0},
+    "total_tokens": FRESH + CACHED + OUTPUT,
+}
 
 
 def is_turn(request):
@@ -41,5 +48,17 @@ def events(reply, request, serial):
             yield "response.output_text.delta", {"item_id": item["id"], "output_index": 0, "delta": piece}
         item["content"] = [{"type": "output_text", "text": text}]
     yield "response.output_item.done", {"output_index": 0, "item": item}
-    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
-    yield "response.completed", {"response": response | {"output": [item], "usage": usage}}
+    yield "response.completed", {"response": response | {"output": [item], "usage": USAGE}}
+
+
+def whole(reply, request, serial):
+    *_, (_, completed) = events(reply, request, serial)
+    return completed["response"]
+
+
+def refusal(reply):
+    """The status, the headers and the body."""
+    if isinstance(reply, Failure):
+        return 400, {}, {"error": {"type": "invalid_request_error", "message": reply.message}}
+    error = {"type": "usage_limit_reached", "message": "Usage limit reached.", "plan_type": "plus"}
+    return 429, {}, {"error": error | {"resets_at": reply.resets}}

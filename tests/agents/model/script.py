@@ -4,13 +4,21 @@ say-TAG     answers at once
 stream-TAG  opens, keeps streaming until the test lets it finish, then answers
 touch-TAG   asks to run `touch TAG`, and answers once the result is back
 env-TAG     does the same with `env > TAG`
+limit-TAG   is refused with a usage limit until the model's `resets`, and answered from then on
+fail-TAG    is refused with an error that no CLI retries
+
+The last cue counts. A CLI may send a refused prompt again with the next one, so give that a cue of its own.
 """
 
 import re
+import time
 from dataclasses import dataclass
 
-CUE = re.compile(r"\b(say|stream|touch|env)-(\w+)")
+CUE = re.compile(r"\b(say|stream|touch|env|limit|fail)-(\w+)")
 COMMANDS = {"touch": "touch {}", "env": "env > {}"}
+NO_CUE = "That prompt holds no cue."
+# The tokens of every reply. The APIs differ on whether their count of input includes what was cached.
+FRESH, CACHED, OUTPUT = 1200, 9000, 40
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,24 @@ class ShellCall:
     command: str
 
 
+@dataclass(frozen=True)
+class Limit:
+    resets: int
+
+    @property
+    def wait(self):
+        return max(1, round(self.resets - time.time()))
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+
+
+def failure(tag):
+    return f"Failure of {tag}."
+
+
 def opening(tag):
     return f"Opening of {tag}."
 
@@ -36,12 +62,16 @@ def answer(tag):
     return f"Answer to {tag}."
 
 
-def reply(turn, conversation, finish):
-    """A shell call, or the pieces of a text. `conversation` is all of the user's text, this turn's included."""
+def reply(turn, conversation, finish, resets):
+    """A refusal, a shell call, or the pieces of a text. `conversation` is all that the user said, this turn included."""
     cues = CUE.findall(conversation if turn.after_tool else turn.text)
     if not cues:
-        return ["That prompt holds no cue."]
+        return [NO_CUE]
     verb, tag = cues[-1]
+    if verb == "fail":
+        return Failure(failure(tag))
+    if verb == "limit" and time.time() < int(resets):
+        return Limit(int(resets))
     if verb in COMMANDS and not turn.after_tool:
         return ShellCall(COMMANDS[verb].format(tag))
     return stream(tag, finish) if verb == "stream" else [answer(tag)]

@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import threading
+import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -20,7 +21,8 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.turns = []
-        self.finish = threading.Event()  # Set it to let every `stream-` answer end.
+        self.finish = threading.Event()  # Set it to let every `stream-` answer end, now and later.
+        self.resets = time.time() + 2 * 3600  # Until then `limit-` is refused.
         self.serials = itertools.count(1)
 
     def __enter__(self):
@@ -31,6 +33,11 @@ class Model(ThreadingHTTPServer):
         self.finish.set()
         self.shutdown()
         self.server_close()
+
+    def finish_streams(self):
+        """Let the `stream-` answers that have begun end. Later ones go on streaming."""
+        begun, self.finish = self.finish, threading.Event()
+        begun.set()
 
     def heard(self, text):
         """A turn for each time that `text` arrived, so that a repeat within one turn shows too."""
@@ -44,8 +51,10 @@ class Model(ThreadingHTTPServer):
         start = max((at + 1 for at, (speaker, _) in enumerate(history) if speaker == "model"), default=0)
         after_tool = any(speaker == "tool" for speaker, _ in history[start:])
         turn = script.Turn(api.NAME, request["model"], said(history[start:]), after_tool)
+        # In this order, a test that has seen the turn can be sure that `finish_streams` ends it.
+        reply = script.reply(turn, said(history), self.finish, self.resets)
         self.turns.append(turn)
-        return script.reply(turn, said(history), self.finish)
+        return reply
 
 
 def said(history):
@@ -70,10 +79,25 @@ class Handler(BaseHTTPRequestHandler):
             return
         request = json.loads(body) | path.groupdict()
         reply = self.server.reply(api, request)
+        serial = next(self.server.serials)
         # A CLI that is closed in mid-answer hangs up.
         with suppress(ConnectionError):
-            self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream")
-            self.end_headers()
-            for kind, fields in api.events(reply, request, next(self.server.serials)):
-                self.wfile.write(frame(kind, fields).encode())
+            if isinstance(reply, script.Limit | script.Failure):
+                self.send_json(*api.refusal(reply))
+            elif request.get("stream"):
+                self.send_head(200, {"Content-Type": "text/event-stream"})
+                for kind, fields in api.events(reply, request, serial):
+                    self.wfile.write(frame(kind, fields).encode())
+            else:
+                self.send_json(200, {}, api.whole(reply, request, serial))
+
+    def send_json(self, status, headers, body):
+        data = json.dumps(body).encode()
+        self.send_head(status, headers | {"Content-Type": "application/json", "Content-Length": len(data)})
+        self.wfile.write(data)
+
+    def send_head(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, str(value))
+        self.end_headers()
