@@ -63,7 +63,7 @@ def answer(tag):
 
 
 def reply(turn, conversation, finish, resets):
-    """A refusal, a shell call, or the pieces of a text. `conversation` is all that the user said, this turn included."""
+    """A refusal, a shell call, or the pieces of a text. `conversation` is all that the user has said so far."""
     cues = CUE.findall(conversation if turn.after_tool else turn.text)
     if not cues:
         return [NO_CUE]
