@@ -15,3 +15,14 @@ def parse_duration(text: str) -> float:
     if not spelled or _PART.sub("", spelled):
         raise ValueError(f"{text!r} is not a duration; write it like 30, 45s, 20m or 1h30m")
     return sum(float(number) * UNITS[unit] for number, unit in _PART.findall(spelled))
+
+
+def spell_duration(seconds: float) -> str:
+    """A length in its largest unit and the next, rounded down: `45s`, `20m`, `15h 20m`, `3d 4h`."""
+    left = max(0, round(seconds))
+    parts: list[str] = []
+    for unit in "dhms":
+        count, left = divmod(left, int(UNITS[unit]))
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return " ".join(parts[:2]).strip() or "0s"
