@@ -1,7 +1,7 @@
 """Supervised actors on trio. Knows nothing of terminals or agents."""
 
 from actors.actor import Actor, Down, Ref, Serve
-from actors.errors import ActorStopped, GaveUp, NoReply, Refused
+from actors.errors import ActorStopped, GaveUp, Killed, NoReply, Refused
 from actors.policy import Budget, Restart, Strategy
 from actors.supervisor import Child, Supervisor, run_tree
 from actors.wakeup import Wakeup
@@ -13,6 +13,7 @@ __all__ = [
     "Child",
     "Down",
     "GaveUp",
+    "Killed",
     "NoReply",
     "Ref",
     "Refused",

@@ -5,8 +5,7 @@ therefore knows which messages a mailbox takes and what each reply is, and messa
 """
 
 import logging
-from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NoReturn, TypeVar, TypeVarTuple
 
@@ -33,7 +32,7 @@ R = TypeVar("R")
 Args = TypeVarTuple("Args")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Down:
     """What a monitor learns when an actor's life ends."""
 
@@ -66,9 +65,9 @@ class Ref(Generic[A]):
         self.capacity = capacity
         self.state: Literal["starting", "running", "restarting", "stopped"] = "starting"
         self.restarts = 0
-        self.children: list[Ref[Any]] = []
+        self.children: Collection[Ref[Any]] = ()  # A live view: copy it to keep it across an await.
         self.last_down = Down(None, restarting=False)
-        self._queue: deque[_Message] = deque()
+        self._queue: list[_Message] = []  # It is short, and an empty deque weighs more than the rest of a Ref.
         self._senders = trio.lowlevel.ParkingLot()
         self._receiver = trio.lowlevel.ParkingLot()
         self._monitors = trio.lowlevel.ParkingLot()
@@ -94,7 +93,7 @@ class Ref(Generic[A]):
         finally:
             if not message.answered.is_set() and message in self._queue:
                 self._queue.remove(message)
-                self._senders.unpark_all()
+                self._senders.unpark()
         if not message.answered.is_set():
             raise NoReply(self.name, timeout)
         if message.error:
@@ -127,8 +126,8 @@ class Ref(Generic[A]):
             await trio.lowlevel.checkpoint()
             while not self._queue:
                 await self._receiver.park()
-            message = self._queue.popleft()
-            self._senders.unpark_all()
+            message = self._queue.pop(0)
+            self._senders.unpark()  # One place, one sender: waking them all is quadratic when thousands wait.
             try:
                 message.reply = await message.method(actor, *message.args)
             except Refused as refusal:
@@ -144,6 +143,6 @@ class Ref(Generic[A]):
         self.state = "restarting" if down.restarting else "stopped"
         self.last_down = down
         while self._queue and not down.restarting:
-            self._queue.popleft().fail(ActorStopped(self.name))
+            self._queue.pop(0).fail(ActorStopped(self.name))
         self._senders.unpark_all()
         self._monitors.unpark_all()

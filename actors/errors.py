@@ -19,5 +19,9 @@ class NoReply(Exception):
         super().__init__(f"{name} did not answer within {timeout:g} s")
 
 
+class Killed(Exception):
+    """The error of a life that `Supervisor.kill` ended."""
+
+
 class GaveUp(Exception):
     """A supervisor used up its restart budget, and stopped its children."""

@@ -1,8 +1,12 @@
 """What a supervisor does when a child ends, as data and pure functions. The terms are OTP's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import dropwhile
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class Restart(Enum):
@@ -20,14 +24,16 @@ class Strategy(Enum):
     ONE_FOR_ALL = auto()
     POOL = auto()  # One for one among children that come and go, and so start and stop in no order.
 
-    def affected(self, ended: int) -> slice:
-        """Which children restart along with the one at this position."""
+    def affected(self, children: Iterable[T], ended: T) -> list[T]:
+        """Which children restart when this one has ended, in order."""
         if self is Strategy.ONE_FOR_ALL:
-            return slice(None)
-        return slice(ended, None if self is Strategy.REST_FOR_ONE else ended + 1)
+            return list(children)
+        if self is Strategy.REST_FOR_ONE:
+            return list(dropwhile(lambda child: child is not ended, children))
+        return [ended]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Budget:
     """At most `limit` restarts in `period` seconds. The first is immediate, and each further one waits longer."""
 

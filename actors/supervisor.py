@@ -9,13 +9,13 @@ from typing import Any, NoReturn
 import trio
 
 from actors.actor import Actor, Down, Ref, Serve
-from actors.errors import GaveUp, Refused
+from actors.errors import GaveUp, Killed, Refused
 from actors.policy import Budget, Restart, Strategy
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Child:
     ref: Ref[Any]
     make: Callable[[], Actor]
@@ -26,7 +26,7 @@ class Child:
     grace: float = 5
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class _Life:
     """One run of a child. It is shielded, so that cancelling the supervisor does not stop every child at once."""
 
@@ -34,10 +34,11 @@ class _Life:
     settled: trio.Event = field(default_factory=trio.Event)  # It is ready, or it ended first.
     over: trio.Event = field(default_factory=trio.Event)
     ready: bool = False
+    given_up: bool = False  # It overstayed its grace, and is not waited for again.
     error: Exception | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class _Slot:
     child: Child
     life: _Life | None = None
@@ -53,17 +54,18 @@ class Supervisor(Actor):
         strategy: Strategy = Strategy.ONE_FOR_ONE,
         budget: Budget | None = None,
     ) -> None:
-        if len({child.ref.name for child in children}) < len(children):
+        self._names = {child.ref.name for child in children}
+        if len(self._names) < len(children):
             raise ValueError(f"two children of {ref.name} share a name")
         self._ref, self._strategy, self._budget = ref, strategy, budget or Budget()
-        self._slots = [_Slot(child) for child in children]
+        self._slots = {child.ref: _Slot(child) for child in children}
         self._restarts: list[float] = []
 
     async def run(self, serve: Serve) -> None:
         async with trio.open_nursery() as self._tasks:
             try:
-                self._publish()
-                for slot in self._slots:
+                self._ref.children = self._slots.keys()
+                for slot in self._slots.values():
                     if error := (await self._start(slot)).error:
                         raise error
                 await serve()
@@ -72,16 +74,25 @@ class Supervisor(Actor):
                     await self._stop_all()
 
     async def add(self, child: Child) -> None:
-        if any(slot.child.ref.name == child.ref.name for slot in self._slots):
+        if child.ref.name in self._names:
             raise Refused(f"{self._ref.name} already has a child named {child.ref.name}")
-        self._slots.append(slot := _Slot(child))
-        self._publish()
+        self._names.add(child.ref.name)
+        self._slots[child.ref] = slot = _Slot(child)
         await self._start(slot)
 
     async def remove(self, ref: Ref[Any]) -> None:
-        for slot in [slot for slot in self._slots if slot.child.ref is ref]:
+        if slot := self._slots.get(ref):
             await self._stop(slot, restarting=False)
-            self._forget(slot)
+
+    async def kill(self, ref: Ref[Any]) -> None:
+        """End a child's present life as a crash would: its restart policy applies, and its budget pays."""
+        slot = self._slots.get(ref)
+        if not slot or not slot.life or slot.life.over.is_set():
+            raise Refused(f"{self._ref.name} has no running child named {ref.name}")
+        life = slot.life
+        life.error = Killed(f"{ref.name} was killed")
+        await self._end_life(slot, life)
+        await self._ended(slot, life)
 
     async def _start(self, slot: _Slot) -> _Life:
         slot.life = life = _Life()
@@ -102,12 +113,16 @@ class Supervisor(Actor):
                 actor = slot.child.make()
                 await actor.run(serve)
             except Exception as error:
-                log.exception("%s crashed", slot.child.ref.name)
                 life.error = error
         life.settled.set()
         life.over.set()
-        if slot.life is life:
-            await self._ref.tell(Supervisor._ended, slot, life)
+        try:
+            if slot.life is life:
+                await self._ref.tell(Supervisor._ended, slot, life)
+        finally:
+            # Tracebacks are slow to format. After the mailbox, those of a mass crash come one to a turn of the loop.
+            if life.error:
+                log.error("%s crashed", slot.child.ref.name, exc_info=life.error)
 
     async def _ended(self, slot: _Slot, life: _Life) -> None:
         if slot.life is not life:
@@ -123,56 +138,57 @@ class Supervisor(Actor):
                 raise GaveUp(f"{self._ref.name} gave up on {child.ref.name}") from life.error
         if wait is None:
             await self._stop(slot, restarting=False)
-            self._forget(slot)
             return
-        for other in reversed(self._slots[self._strategy.affected(self._slots.index(slot))]):
-            returns = other.child.restart is not Restart.TEMPORARY
-            await self._stop(other, restarting=returns)
+        group = self._strategy.affected(self._slots.values(), slot)
+        for other in reversed(group):
             other.due = now + wait
-            if not returns:
-                self._forget(other)
+            await self._stop(other, restarting=other.child.restart is not Restart.TEMPORARY)
         # The wait is a task of its own, so that the supervisor still takes messages.
-        self._tasks.start_soon(self._restart_at, now + wait)
+        self._tasks.start_soon(self._restart_at, now + wait, group)
 
-    async def _restart_at(self, due: float) -> None:
+    async def _restart_at(self, due: float, group: list[_Slot]) -> None:
         await trio.sleep_until(due)
-        await self._ref.tell(Supervisor._restart_due)
+        await self._ref.tell(Supervisor._restart_due, group)
 
-    async def _restart_due(self) -> None:
-        for slot in [slot for slot in self._slots if slot.due <= trio.current_time()]:
+    async def _restart_due(self, group: list[_Slot]) -> None:
+        for slot in [slot for slot in group if slot.due <= trio.current_time()]:
             slot.child.ref.restarts += 1
             life = await self._start(slot)
             if life.over.is_set() and not life.ready:
                 await self._ended(slot, life)
-                if slot in self._slots and self._strategy is not Strategy.ONE_FOR_ONE:
+                if slot.child.ref in self._slots and self._strategy is not Strategy.ONE_FOR_ONE:
                     return  # Those after it depend on it, and now wait for its next try.
 
     async def _stop(self, slot: _Slot, *, restarting: bool) -> None:
         life, slot.life = slot.life, None
         if life:
-            life.scope.cancel()
-            with trio.move_on_after(slot.child.grace) as patience:
-                await life.over.wait()
-            if patience.cancelled_caught:
-                log.error("%s did not stop within %g s", slot.child.ref.name, slot.child.grace)
+            await self._end_life(slot, life)
         slot.child.ref.went_down(Down(life.error if life else None, restarting))
+        if not restarting:
+            self._forget(slot)
+
+    async def _end_life(self, slot: _Slot, life: _Life) -> None:
+        if life.given_up:
+            return
+        life.scope.cancel()
+        with trio.move_on_after(slot.child.grace) as patience:
+            await life.over.wait()
+        if patience.cancelled_caught:
+            life.given_up = True
+            log.error("%s did not stop within %g s", slot.child.ref.name, slot.child.grace)
 
     async def _stop_all(self) -> None:
         if self._strategy is Strategy.POOL:
-            for slot in self._slots:
+            for slot in self._slots.values():
                 if slot.life:
                     slot.life.scope.cancel()
-        for slot in reversed(self._slots):
+        for slot in reversed(list(self._slots.values())):
             await self._stop(slot, restarting=False)
-        self._slots = []
-        self._publish()
 
     def _forget(self, slot: _Slot) -> None:
-        self._slots.remove(slot)
-        self._publish()
-
-    def _publish(self) -> None:
-        self._ref.children = [slot.child.ref for slot in self._slots]
+        slot.due = math.inf  # A timer for its restart may still be running.
+        del self._slots[slot.child.ref]
+        self._names.remove(slot.child.ref.name)
 
 
 async def run_tree(

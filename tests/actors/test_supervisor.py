@@ -3,7 +3,7 @@
 import pytest
 import trio
 
-from actors import Budget, Child, GaveUp, Ref, Refused, Restart, Strategy, Supervisor
+from actors import Budget, Child, GaveUp, Killed, Ref, Refused, Restart, Strategy, Supervisor
 
 ORDERED = [Strategy.ONE_FOR_ONE, Strategy.REST_FOR_ONE, Strategy.ONE_FOR_ALL]
 
@@ -30,7 +30,7 @@ async def test_a_child_that_is_shut_down_stays_down(rig, autojump_clock, restart
     async with rig.tree(rig.child("a", restart)):
         await rig.root.ask(Supervisor.remove, rig.refs["a"])
         await trio.sleep(10)
-        assert (rig.diary, rig.root.children) == (["+a", "-a"], [])
+        assert (rig.diary, list(rig.root.children)) == (["+a", "-a"], [])
 
 
 @pytest.mark.parametrize(
@@ -161,3 +161,65 @@ async def test_invalid_specifications_are_refused(rig, autojump_clock):
     async with rig.tree(rig.child("a")):
         with pytest.raises(Refused):
             await rig.root.ask(Supervisor.add, rig.child("a"))
+
+
+@pytest.mark.parametrize(
+    ("restart", "diary"),
+    [(Restart.PERMANENT, "+a -a +a"), (Restart.TRANSIENT, "+a -a +a"), (Restart.TEMPORARY, "+a -a")],
+)
+async def test_a_kill_counts_as_a_crash(rig, autojump_clock, restart, diary):
+    async with rig.tree(rig.child("a", restart)):
+        await rig.root.ask(Supervisor.kill, rig.refs["a"])
+        await trio.sleep(10)
+        assert " ".join(rig.diary) == diary
+        assert isinstance(rig.refs["a"].last_down.error, Killed)
+
+
+async def test_a_killed_child_goes_down_before_those_that_restart_with_it(rig, autojump_clock):
+    async with rig.tree(*map(rig.child, "abc"), strategy=Strategy.REST_FOR_ONE):
+        await rig.root.ask(Supervisor.kill, rig.refs["b"])
+        await trio.sleep(10)
+        assert rig.diary[3:] == ["-b", "-c", "+b", "+c"]
+
+
+async def test_kills_use_up_the_budget_and_a_child_that_is_down_cannot_be_killed(rig, autojump_clock):
+    child = rig.child("a", Restart.TRANSIENT, budget=Budget(limit=1))
+    async with rig.tree(child, strategy=Strategy.POOL):
+        for _ in range(2):
+            await rig.root.ask(Supervisor.kill, child.ref)
+            await trio.sleep(1)
+        assert (child.ref.state, child.ref.restarts) == ("stopped", 1)
+        with pytest.raises(Refused, match="no running child"):
+            await rig.root.ask(Supervisor.kill, child.ref)
+
+
+async def test_a_kill_waits_out_the_grace_only_once(rig, autojump_clock):
+    rig.stop_takes = {"a": 60}
+    async with rig.tree(rig.child("a", grace=2)):
+        await rig.root.ask(Supervisor.kill, rig.refs["a"])
+        assert trio.current_time() == 2
+
+
+async def test_a_child_removed_while_it_waits_to_restart_stays_down_and_frees_its_name(rig, autojump_clock):
+    async with rig.tree(rig.child("a"), strategy=Strategy.POOL, budget=Budget(backoff=5)):
+        await rig.do("a", "crash", then=1)
+        await rig.do("a", "crash", then=1)
+        await rig.root.ask(Supervisor.remove, removed := rig.refs["a"])
+        await rig.root.ask(Supervisor.add, rig.child("a"))
+        await trio.sleep(10)
+        assert (removed.state, list(rig.root.children)) == ("stopped", [rig.refs["a"]])
+
+
+async def test_more_children_than_the_mailbox_holds_crash_at_once_and_all_return(rig, autojump_clock, caplog):
+    names = [str(number) for number in range(3 * rig.root.capacity)]
+    children = [rig.child(name, Restart.TRANSIENT, budget=Budget()) for name in names]
+    async with rig.tree(*children, strategy=Strategy.POOL):
+        await trio.sleep(1)
+        async with trio.open_nursery() as crashes:
+            for child in children:
+                crashes.start_soon(child.ref.tell, rig.Scripted.crash)
+        await trio.sleep(1)
+        assert [(ref.name, ref.state, ref.restarts) for ref in rig.root.children] == [
+            (name, "running", 1) for name in names
+        ]
+    assert len(caplog.records) == len(names)
