@@ -69,7 +69,7 @@ _COMPACT_ISO = _compile(r"(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)?")
 _RESET = _compile(
     r"limit reached\|(?P<unix>[12]\d{9})\b|\b(?:resets?|try again|retry(?:ing)?|continuing automatically):? "
     rf"(?:(?:in|after) (?:about |~)?{_SPAN}|(?:after )?"
-    + _moment(zone=r"(?-i:[A-Z][a-z]+/[A-Z][\w/+-]*|[A-Z]{2,4}T|MSK|Z)\b|(?:utc|gmt)\b")
+    + _moment(zone=r"(?-i:(?<=\()[A-Z]\w*(?=\))|[A-Z]\w+/[A-Z][\w/+-]*|[A-Z]{2,4}T|MSK|Z)\b|(?:utc|gmt)\b")
     + ")"
 )
 _MISTAKES = {
@@ -101,6 +101,8 @@ def parse_time(text: str, now: datetime) -> datetime:
         return _after(found["span"], now)
     if found["clock"].lower() == "midnight" and _day_in(found):
         raise ValueError(f"{text!r} could be the start or the end of that day; write 0:00 or 23:59")
+    if text.endswith(f"{found['clock']}{found['zone']}") and found["zone"][0] == "-" and "-" not in _day_in(found):
+        raise ValueError(f"{text!r} could be a range or an offset; give one time, and an offset like UTC-7")
 
     abbreviation = (found["zone"] or "").upper()
     there = now.astimezone(zone_named(found["zone"])) if found["zone"] else now
