@@ -67,11 +67,16 @@ class HookEvent(_Strict, frozen=True):
 class Hooks(_Strict, frozen=True):
     """How to have it append a line of JSON to the file in $ROOST_HOOKS for each thing that it does."""
 
-    arguments: Words = ()  # Here and in `environment`, {scripts} is the folder of Roost's plugins.
+    # Here and in `environment`, {scripts} is the folder of Roost's plugins. Here, {python} is Roost's own Python.
+    arguments: Words = ()
     environment: dict[str, str] = {}  # A JSON object is merged into the person's own.
     conversation: str = "conversation"  # The fields that hold the conversation's id and its file.
     transcript: str = "transcript"
     events: tuple[HookEvent, ...] = ()  # The first that fits. With none, a line's `event` is its meaning.
+    wrapping: str = ""  # Matches what the agent has put around a prompt by then.
+
+    def __post_init__(self) -> None:
+        _check_pattern("wrapping", self.wrapping)
 
 
 class Rule(_Strict, frozen=True):

@@ -1,12 +1,13 @@
 """Hooks, put in for one launch. They append to a file, so that they never wait for the daemon and none is lost."""
 
 import json
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from harnesses.definition import HookEvent, HookMeaning, Hooks
+from harnesses.definition import HookEvent, HookMeaning, Hooks, compiled
 
 HOOKS_VARIABLE = "ROOST_HOOKS"
 SCRIPTS = Path(__file__).with_name("hook_scripts")
@@ -34,7 +35,7 @@ class Hook(NamedTuple):
 
 
 def hook_arguments(hooks: Hooks) -> list[str]:
-    return [word.replace("{scripts}", str(SCRIPTS)) for word in hooks.arguments]
+    return [word.replace("{scripts}", str(SCRIPTS)).replace("{python}", sys.executable) for word in hooks.arguments]
 
 
 def hook_environment(hooks: Hooks, env: Mapping[str, str], file: Path) -> dict[str, str]:
@@ -62,4 +63,5 @@ def parse_hook(hooks: Hooks, line: Mapping[str, object]) -> Hook | None:
     if not (event := next(fitting, None)) or event.means == "nothing":
         return None
     resets = value if isinstance(value := line.get("resets"), int | float) else None
-    return Hook(event.means, text(event.text) or "", text(hooks.conversation), text(hooks.transcript), resets)
+    words = compiled(hooks.wrapping).sub("", text(event.text) or "") if hooks.wrapping else text(event.text) or ""
+    return Hook(event.means, words, text(hooks.conversation), text(hooks.transcript), resets)
