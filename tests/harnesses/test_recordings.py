@@ -1,23 +1,25 @@
 """Each harness file, against what its real CLI showed and wrote. The recordings are in recordings/<harness>.toml.
 
-    [[screen]]
-    name = "a draft, 40 columns"
-    title = "..."                  The window's.
-    title_rule = "idle"            Left out, as `rule` and `box` can be: nothing matches.
-    rule = "limited"
-    detail = "resets 3pm"          This and `continued_by` are of the screen's rule. Left out, they are not checked.
-    box = "what the box holds"
-    rows = '''
-    as `roost read --ansi` prints them, with ␛ for the escape character. Colours may be left out, dimness not.
-    '''
+[[screen]]
+name = "a draft, 40 columns"
+title = "..."                  The window's.
+title_rule = "idle"            Left out, as `rule` and `box` can be: nothing matches.
+rule = "limited"
+detail = "resets 3pm"          This and `continued_by` are of the screen's rule. Left out, they are not checked.
+box = "what the box holds"
+rows = '''
+as `roost read --ansi` prints them, with ␛ for the escape character. Colours may be left out, dimness not.
+'''
 
-    [[hook]]
-    line = '''{"as": "the agent wrote it"}'''
-    means = "prompt"               Left out: the line is ignored.
-    text = "..."                   And any other field of `Hook`. Left out, it is not checked.
+[[hook]]
+line = '''{"as": "the agent wrote it"}'''
+means = "prompt"               Left out: the line is ignored.
+text = "..."                   And any other field of `Hook`. Left out, it is not checked.
 """
 
 import json
+import subprocess
+import sys
 import tomllib
 from importlib.resources import files
 from pathlib import Path
@@ -26,7 +28,7 @@ import msgspec
 import pytest
 
 from harnesses.definition import Harness
-from harnesses.hooks import parse_hook
+from harnesses.hooks import SCRIPTS, parse_hook
 from harnesses.screens import box_text, first_match, screen_rule
 from hub.terminal.glance import glance_at
 
@@ -72,3 +74,28 @@ def test_a_real_hook_line_means_what_happened(harness, entry):
 
     assert (hook and hook.means) == entry.get("means")
     assert {field: getattr(hook, field) for field in expected} == expected
+
+
+@pytest.mark.parametrize("file", ["hooks", "gone/hooks"])
+def test_claudes_hook_appends_a_line_if_it_can_and_never_speaks_or_fails(tmp_path, file):
+    line = json.dumps({"prompt": "100% of\n$HOME\\n" * 9000})
+    env = {"PATH": "/usr/bin:/bin", "ROOST_HOOKS": str(tmp_path / file)}
+
+    done = subprocess.run(["sh", SCRIPTS / "claude/append.sh"], input=line, env=env, capture_output=True, text=True)
+
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ([f"{line}\n"] if file == "hooks" else [])
+
+
+@pytest.mark.parametrize("saved", [True, False])
+def test_codexs_notify_says_whether_the_thread_is_saved_and_calls_the_persons_own(tmp_path, saved):
+    (tmp_path / "config.toml").write_text('notify = ["/bin/echo", "mine"]')
+    (day := tmp_path / "sessions/2027/01/02").mkdir(parents=True)
+    (day / f"rollout-2027-01-02T10-00-00-{'plum' if saved else 'pear'}.jsonl").touch()
+    notice = json.dumps({"type": "agent-turn-complete", "thread-id": "plum"})
+    env = {"CODEX_HOME": str(tmp_path), "ROOST_HOOKS": str(tmp_path / "hooks")}
+
+    printed = subprocess.check_output([sys.executable, "-I", SCRIPTS / "codex_notify.py", notice], env=env, text=True)
+
+    assert printed == f"mine {notice}\n"
+    assert json.loads((tmp_path / "hooks").read_text())["saved"] is saved
