@@ -45,6 +45,7 @@ class Usage(_Item, frozen=True, tag="usage"):
     cost: float | None = None  # In US dollars, if the agent worked it out.
     window: int | None = None  # How many tokens the model can hold, if the agent said.
     aside: bool = False  # A sub-agent's or a helper model's: it costs, but says nothing of the context.
+    cached_for_an_hour: int = 0  # Not a count of its own: the share of `cache_write` that costs more.
 
 
 class Compaction(_Item, frozen=True, tag="compaction"):
