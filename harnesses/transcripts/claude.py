@@ -18,6 +18,7 @@ CLOCK_SLACK = 2
 
 _ID = re.compile(r"[\w-]+")
 _PASTE = re.compile(r'(?:\n\n)?<pasted_content id="(\w+)">\n?(.*?)\n?</pasted_content id="\1">', re.DOTALL)
+_ESCAPED = re.compile(r"<\\(?=/?pasted_content)")  # How it keeps that tag, in the user's words, from being one.
 _COMMAND = re.compile(r"<command-(name|message)>.*</command-(name|args)>\s*", re.DOTALL)
 _TASK = re.compile(r"<task-notification>\s*<task-id>([\w-]+)</task-id>")
 _INJECTED = ("<local-command-", "<bash-", "<system-reminder>", "<task-notification>", "<ide_")
@@ -146,7 +147,8 @@ class _Parser(Parser):
             failed = bool(block.get("is_error"))
             yield ToolResult(at=at, id=block.text("tool_use_id"), output=block.content("content"), failed=failed)
         if results:
-            yield from self._subagent(record.text("toolUseResult", "agentId"), at)
+            if record.text("toolUseResult", "status") != "async_launched":  # A notification will say when it is done.
+                yield from self._subagent(record.text("toolUseResult", "agentId"), at)
         elif record.get("isCompactSummary"):
             yield Compaction(at=at, summary=message.content("content"))
         else:
@@ -165,7 +167,7 @@ class _Parser(Parser):
         elif (typed or not origin) and not record.get("isMeta") and not _COMMAND.fullmatch(texts[0]):
             if not typed or len(texts) > 1:
                 texts = [text for text in texts if not text.startswith(_INJECTED)]
-            if words := _PASTE.sub(r"\n\2", "\n".join(texts)).strip():
+            if words := _ESCAPED.sub("<", _PASTE.sub(r"\n\2", "\n".join(texts))).strip():
                 yield Prompt(at=at, text=words)
 
     def _subagent(self, name: str, at: float | None) -> Iterator[Subagent]:

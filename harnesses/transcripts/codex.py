@@ -13,19 +13,19 @@ from harnesses.transcripts.files import newest_first, paths_in
 from harnesses.transcripts.format import Format, Stored
 from harnesses.transcripts.guessing import guess
 from harnesses.transcripts.jsonl import Follower, Parser, first_prompt, header, tail
-from harnesses.transcripts.reader import Entry, Source
+from harnesses.transcripts.reader import Entry, Source, Subagent
 
 _ROLLOUT = re.compile(r"/rollout-[^/]*\.jsonl$")
+_NOTICE = re.compile(r'<subagent_notification>\s*\{"agent_\w+":"([\w-]+)"')
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
 
 
 class Codex(Format):
     def source(self, conversation: Conversation) -> Source:
-        return Follower(conversation.path, lambda: _Parser(conversation.id))
+        return _follow(conversation)
 
     def find(self, clues: Clues, conversation_id: str) -> Conversation | None:
-        paths = _rollouts(_home(clues) / "sessions", f"-{conversation_id}.jsonl")
-        return next((Conversation(conversation_id, path) for path in paths), None)
+        return _find(_home(clues) / "sessions", conversation_id)
 
     def current(self, clues: Clues) -> Conversation | None:
         for process in processes.lineage(clues.pid):
@@ -35,7 +35,7 @@ class Codex(Format):
             if rollouts or any("/thread-writer-locks/" in path for path in paths):
                 return _in_front(clues, rollouts)
         # A window of the shared server holds nothing.
-        return guess(self, "codex", clues, lambda each: list(_Parser(each.id).entries(tail(each.path))))
+        return guess(self, "codex", clues, lambda each: list(_Parser(each).entries(tail(each.path))))
 
     def stored(self, clues: Clues) -> Iterator[Stored]:
         project = clues.project
@@ -47,7 +47,7 @@ class Codex(Format):
     def title(self, clues: Clues, conversation: Conversation) -> str:
         lines = reversed(tail(f"{_home(clues)}/session_index.jsonl"))
         names = (decode(line).text("thread_name") for line in lines if conversation.id.encode() in line)
-        return next(names, "") or first_prompt(conversation.path, _Parser(conversation.id))
+        return next(names, "") or first_prompt(conversation.path, _Parser(conversation))
 
 
 def _home(clues: Clues) -> Path:
@@ -58,6 +58,14 @@ def _rollouts(sessions: Path, suffix: str) -> Iterator[str]:
     days = (day for year in paths_in(sessions) for month in paths_in(year) for day in paths_in(month))
     for day in sorted(days, reverse=True):
         yield from paths_in(day, suffix)
+
+
+def _find(sessions: Path, thread: str) -> Conversation | None:
+    return next((Conversation(thread, path) for path in _rollouts(sessions, f"-{thread}.jsonl")), None)
+
+
+def _follow(conversation: Conversation) -> Source:
+    return Follower(conversation.path, lambda: _Parser(conversation))
 
 
 def _is_the_users(thread: Fields) -> bool:
@@ -86,8 +94,9 @@ def _in_front(clues: Clues, rollouts: list[str]) -> Conversation | None:
 
 
 class _Parser(Parser):
-    def __init__(self, thread: str) -> None:
-        self._thread = thread
+    def __init__(self, conversation: Conversation) -> None:
+        self._thread = conversation.id
+        self._sessions = Path(conversation.path).parent.parent.parent.parent
         self._model = ""
         self._window: int | None = None
         self._resets: float | None = None
@@ -101,12 +110,15 @@ class _Parser(Parser):
                 yield from self._event(payload, at)
             case "response_item":  # Its messages repeat the events, with injected context among them.
                 yield from _tool_use(payload, at)
+                if payload.text("role") == "user" and (notice := _NOTICE.match(payload.content("content"))):
+                    yield from self._subagent(notice[1], at)
             case "turn_context":
                 self._model = payload.text("model") or self._model
             case "token_usage_record":
                 self._has_usage_records = True
-                name = payload.text("response_id") or f"{self._thread}:{record.count('ordinal')}"
-                yield self._usage(name, payload.text("model"), payload.child("usage"), at)
+                if payload.text("thread_id") in ("", self._thread):  # A fork has not paid for what it inherits.
+                    name = payload.text("response_id") or f"{self._thread}:{record.count('ordinal')}"
+                    yield self._usage(name, payload.text("model"), payload.child("usage"), at)
             case "compacted":
                 yield Compaction(at=at, summary=payload.text("message"))
 
@@ -119,6 +131,9 @@ class _Parser(Parser):
             case "AgentMessage" | "agent_message":
                 if text := event.content("item", "content") or event.text("message"):
                     yield Answer(at=at, text=text)
+            case "CollabAgentToolCall" if event.text("item", "tool") != "spawn_agent":
+                for thread in event.children("item", "receiver_thread_ids"):
+                    yield from self._subagent(thread.text(), at)
             case "task_started":
                 self._window, self._resets = event.count("model_context_window") or self._window, None
             case "token_count":
@@ -127,6 +142,10 @@ class _Parser(Parser):
                 yield self._end(event.child("error"), at)
             case "turn_aborted":
                 yield TurnEnd(at=at, outcome="interrupted")
+
+    def _subagent(self, thread: str, at: float | None) -> Iterator[Subagent]:
+        if conversation := _find(self._sessions, thread):
+            yield Subagent(_follow(conversation), at)
 
     def _token_count(self, event: Fields, at: float | None) -> Iterator[Usage]:
         limits = (event.child("rate_limits", name) for name in ("primary", "secondary"))

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,11 @@ def version_of(path: str | Path) -> Version | None:
     except (OSError, ValueError):
         return None
     return Version(status.st_ino, status.st_size, status.st_mtime) if stat.S_ISREG(status.st_mode) else None
+
+
+def let_age(version: Version, seconds: float) -> None:
+    """Wait until that change is so old."""
+    time.sleep(min(max(version.modified + seconds - time.time(), 0), seconds))
 
 
 def paths_in(folder: str | Path, suffix: str = "") -> list[str]:

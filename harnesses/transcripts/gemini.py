@@ -29,11 +29,11 @@ class Gemini(Format):
         return _follow(conversation.path)
 
     def find(self, clues: Clues, conversation_id: str) -> Conversation | None:
-        # Each start makes a file, so a resumed conversation has empty ones too. It cannot resume one that has no other.
-        for _, path in newest_first(_chats(clues, f"-{conversation_id[:8]}.jsonl")):
-            if header(path).text("sessionId") == conversation_id and first_prompt(path, _Parser(path)):
-                return Conversation(conversation_id, path)
-        return None
+        named = newest_first(_chats(clues, f"-{conversation_id[:8]}.jsonl"))
+        paths = [path for _, path in named if header(path).text("sessionId") == conversation_id]
+        # Each start makes a file. One without a prompt cannot be resumed, but a running agent will write to it.
+        paths = [path for path in paths if first_prompt(path, _Parser(path))] or (paths if clues.pid else [])
+        return Conversation(conversation_id, paths[0]) if paths else None
 
     def current(self, clues: Clues) -> Conversation | None:
         return guess(self, "gemini", clues, lambda each: _recent(each.path))

@@ -26,7 +26,9 @@ def guess(agent: Format, program: str, clues: Clues, recent: Callable[[Conversat
     }
     if found.keys() <= {clues.known}:
         return found.get(clues.known or "")
-    alone = cache(lambda: processes.running_in(clues.project, program) <= 1)
+    if clues.known and clues.known not in found and (known := agent.find(clues, clues.known)):
+        found[known.id] = known
+    alone = cache(lambda: processes.is_alone(clues.pid, program, clues.project))
     candidates = {name: recent(conversation) for name, conversation in found.items()}
     return found.get(choose(candidates, clues.known, sorted(clues.turns), alone) or "")
 
@@ -44,9 +46,10 @@ def choose(
     if known in fitting and _last_time(fitting[known]) >= turns[-1] - SLACK:
         return known
     names = [name for name in fitting if name != known]
-    # Beside another agent, one time that fits may be chance: this one's own file may not have been written yet.
-    if len(names) == 1 and (alone() or (len(turns) > 1 and _fits(fitting[names[0]], turns[-2]))):
-        return names[0]
+    if len(names) == 1:
+        # One time that fits may be chance, beside another agent or in a turn that may be running one.
+        confirmed = len(turns) > 1 and _fits(fitting[names[0]], turns[-2])
+        return names[0] if confirmed or (_at_rest(fitting.get(known or "", ())) and alone()) else None
     if len(names) > 1 and len(turns) > 1:
         # The others must each have missed a turn that this one has.
         missed = {name: {turn for turn in turns if not _fits(fitting[name], turn)} for name in names}

@@ -1,7 +1,6 @@
 """Files with a JSON record on each line: following one as it grows, and looking at either end of one."""
 
 import os
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -9,12 +8,12 @@ from typing import BinaryIO
 
 from harnesses.conversation import Prompt
 from harnesses.transcripts.fields import Fields, decode
-from harnesses.transcripts.files import Version, version_of
+from harnesses.transcripts.files import Version, let_age, version_of
 from harnesses.transcripts.reader import BUDGET, Entry
 
 OVERLAP = 4096  # Bytes that are read again, to tell a file that has grown from one that was rewritten.
 TAIL = 1 << 18
-PAUSE = 0.3  # Seconds of silence after which an agent has written all that it had to write at one go.
+PAUSE = 0.15  # Seconds of silence after which an agent has written all that it had to write at one go.
 
 
 class Parser(ABC):
@@ -63,7 +62,7 @@ class Follower:
             return []
         entries = list(self._parser.entries(lines))
         if self._parser.undecided and not self.behind and self._offset == version.size:
-            time.sleep(min(max(version.modified + PAUSE - time.time(), 0), PAUSE))
+            let_age(version, PAUSE)
             self.behind = version_of(self._path) != version
             if not self.behind:
                 entries += self._parser.paused()

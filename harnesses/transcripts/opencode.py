@@ -11,13 +11,14 @@ from harnesses.conversation import Answer, Compaction, Conversation, Prompt, Too
 from harnesses.transcripts.clues import Clues
 from harnesses.transcripts.failures import failure
 from harnesses.transcripts.fields import Fields, decode
-from harnesses.transcripts.files import Version, version_of
+from harnesses.transcripts.files import Version, let_age, version_of
 from harnesses.transcripts.format import Format, Stored
 from harnesses.transcripts.guessing import guess
 from harnesses.transcripts.reader import BUDGET, Entry, Source, Subagent
 
 RECENT = 60  # Messages.
-SETTLED = 0.5  # Seconds from a write to the log until its commit is sure to show.
+# Seconds from a write to the log until its commit shows, which changes no file's time.
+USUALLY_SHOWN, SURELY_SHOWN = 0.02, 0.5
 UNTITLED = "New session - "
 REFUSED = "The user rejected permission to use this specific tool call."
 
@@ -99,8 +100,9 @@ class _Source:
         if versions == self._versions and not self.behind:
             return []
         self.behind = False
-        # A commit shows a moment after its write, and changes no file's time when it does.
-        fresh = any(version and abs(time.time() - version.modified) < SETTLED for version in versions)
+        if log := versions[1]:
+            let_age(log, USUALLY_SHOWN)
+        fresh = any(version and abs(time.time() - version.modified) < SURELY_SHOWN for version in versions)
         self._versions = None if fresh else versions
         entries: list[Entry] = []
         if versions[0]:

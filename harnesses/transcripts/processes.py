@@ -34,18 +34,21 @@ def open_paths(process: psutil.Process) -> set[str]:
         return set()
 
 
-def running_in(folder: str, program: str) -> int:
-    """How many times the program is running there. A launcher and its child share a group, and count as one."""
-    groups = set()
-    for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            words = _words(process)
-            # A script's name follows that of its interpreter, and perhaps an option.
-            named = any(os.path.basename(word).partition(".")[0] == program for word in words[:3])
-            if named and SHARED_SERVER not in words and process.cwd() == folder:
-                groups.add(os.getpgid(pid))
-    return len(groups)
+def is_alone(pid: int | None, program: str, folder: str) -> bool:
+    """Whether no other run of the program is in the folder. A launcher and its child share a group, and are one run."""
+    own = next((group for process in lineage(pid) if (group := _group_of_run(process.pid, program, folder))), None)
+    return all(_group_of_run(other, program, folder) in (None, own) for other in psutil.pids())
+
+
+def _group_of_run(pid: int, program: str, folder: str) -> int | None:
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        words = _words(process)
+        # A script's name follows that of its interpreter, and perhaps an option.
+        named = any(os.path.basename(word).partition(".")[0] == program for word in words[:3])
+        if named and SHARED_SERVER not in words and process.cwd() == folder:
+            return os.getpgid(pid)
+    return None
 
 
 def _children(process: psutil.Process) -> list[psutil.Process]:

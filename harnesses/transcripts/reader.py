@@ -45,7 +45,10 @@ class Reader:
         return bool(self._subagent or self._waiting or self._source.behind)
 
     def read(self) -> list[Item]:
-        """The items that are new since the last call. There may be none, even while it is behind."""
+        """The items that are new since the last call. There may be none, even while it is behind.
+
+        Where a write can be half of the news, it waits a fraction of a second for the other half.
+        """
         if self._subagent:
             return self._usage_of(*self._subagent)
         if not self._waiting:
