@@ -44,6 +44,10 @@ class _Slot:
     life: _Life | None = None
     due: float = math.inf  # When to start its next life.
     restarts: list[float] = field(default_factory=list)
+    name: str = field(init=False)  # As it was added. An actor may rename itself.
+
+    def __post_init__(self) -> None:
+        self.name = self.child.ref.name
 
 
 class Supervisor(Actor):
@@ -188,7 +192,7 @@ class Supervisor(Actor):
     def _forget(self, slot: _Slot) -> None:
         slot.due = math.inf  # A timer for its restart may still be running.
         del self._slots[slot.child.ref]
-        self._names.remove(slot.child.ref.name)
+        self._names.remove(slot.name)
 
 
 async def run_tree(

@@ -122,9 +122,11 @@ class Input(_Strict, frozen=True):
     steer: str | None = None  # The key that hands a prompt over in mid-turn, if that is safe.
     clear: Words = ("C-u", "BSpace")  # Keys that empty the box, if pressed often enough.
     stash: Words | None = None  # Keys that put a draft aside until the next prompt has been submitted.
+    stashed: str = ""  # On the screen while one is, and another would take its place.
 
     def __post_init__(self) -> None:
-        for key, pattern in (("box", self.box or ""), ("margin", self.margin), *(("hints", h) for h in self.hints)):
+        patterns = ("box", self.box or ""), ("margin", self.margin), ("stashed", self.stashed)
+        for key, pattern in (*patterns, *(("hints", hint) for hint in self.hints)):
             _check_pattern(key, pattern)
         if self.box and "text" not in compiled(self.box).groupindex:
             raise ValueError("`box` needs a group (?P<text>...)")

@@ -11,6 +11,7 @@ from harnesses.definition import HookEvent, HookMeaning, Hooks, compiled
 
 HOOKS_VARIABLE = "ROOST_HOOKS"
 SCRIPTS = Path(__file__).with_name("hook_scripts")
+BUDGET = 1 << 20  # Bytes for one read.
 
 _OWN_EVENTS = tuple(HookEvent(when={"event": meaning}, means=meaning) for meaning in get_args(HookMeaning))
 
@@ -65,3 +66,31 @@ def parse_hook(hooks: Hooks, line: Mapping[str, object]) -> Hook | None:
     resets = value if isinstance(value := line.get("resets"), int | float) else None
     words = compiled(hooks.wrapping).sub("", text(event.text) or "") if hooks.wrapping else text(event.text) or ""
     return Hook(event.means, words, text(hooks.conversation), text(hooks.transcript), resets)
+
+
+class HookReader:
+    """The lines of one launch that are the agent's own, as they come. Reading blocks."""
+
+    def __init__(self, hooks: Hooks, file: Path) -> None:
+        self.behind = False
+        self._hooks, self._file, self._offset = hooks, file, 0
+        self._conversation: str | None = None
+
+    def read(self) -> list[Hook]:
+        lines: list[bytes] = []
+        with suppress(OSError), self._file.open("rb") as file:
+            file.seek(self._offset)
+            lines = [line for line in file.readlines(BUDGET) if line.endswith(b"\n")]
+        self._offset += (size := sum(map(len, lines)))
+        self.behind = size >= BUDGET
+        return [hook for line in lines if (hook := self._parse(line)) and self._is_own(hook)]
+
+    def _parse(self, line: bytes) -> Hook | None:
+        with suppress(ValueError, RecursionError):
+            return parse_hook(self._hooks, fields) if isinstance(fields := json.loads(line), dict) else None
+        return None
+
+    def _is_own(self, hook: Hook) -> bool:
+        if hook.means == "switched" or (hook.means == "started" and not self._conversation):
+            self._conversation = hook.conversation or self._conversation
+        return not self._conversation or hook.conversation in (None, self._conversation)

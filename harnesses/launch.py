@@ -1,13 +1,26 @@
-"""From a harness and a person's choices to the command that is run."""
+"""From a harness and a person's choices to the command that is run, and back."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile, pairwise
+from typing import Literal, NamedTuple
 
 from actors import Refused
-from harnesses.catalog import COMMAND, Catalog
-from harnesses.definition import Harness, Launch
+from harnesses.catalog import COMMAND, Catalog, is_agent
+from harnesses.definition import Harness, Hooks, Launch, Words
+from harnesses.hooks import hook_arguments
 
 LONGEST_ARGUMENT = 128 * 1024 - 2  # Linux's limit.
+
+_INTERPRETER = re.compile(r"(node|bun|deno|[Pp]ython|ruby|perl|(ba|da|z)?sh)[\d.]*")
+
+
+class Opening(NamedTuple):
+    """Which conversation an agent starts in."""
+
+    how: Literal["begin", "resume", "latest"]
+    conversation: str = ""
 
 
 def program_of(harness: Harness, env: Mapping[str, str]) -> str:
@@ -23,6 +36,8 @@ def launch_line(
     model: str | None = None,
     yolo: bool = False,
     prompt: str | None = None,
+    opening: Opening | None = None,
+    hooks: Hooks | None = None,
 ) -> list[str]:
     if name == COMMAND:
         launch, program, arguments = Launch(program=arguments[0]), arguments[0], arguments[1:]
@@ -40,4 +55,41 @@ def launch_line(
     if launch.yolo is None and name != COMMAND and not catalog.find(name).asks_first:
         yolo = False  # It needs no flag for that.
     options = words("model", model) + words("yolo", yolo)
+    if hooks:
+        options += hook_arguments(hooks)
+    if opening:
+        template: Words = getattr(launch, opening.how) or ()
+        options += [word.replace("{conversation}", opening.conversation) for word in template]
+        arguments = _without_conversation(launch, arguments)
     return [program, *launch.arguments, *options, *arguments, *words("prompt", prompt)]
+
+
+def picks_conversation(launch: Launch, arguments: Sequence[str]) -> bool:
+    return any(word.partition("=")[0] in launch.picks_conversation for word in arguments)
+
+
+def _without_conversation(launch: Launch, arguments: Sequence[str]) -> list[str]:
+    """What the person chose at the first launch is no longer where the conversation is."""
+    return [
+        word
+        for before, word in pairwise(["", *arguments])
+        if not picks_conversation(launch, [word]) and (before not in launch.picks_conversation or word.startswith("-"))
+    ]
+
+
+def recognise(catalog: Catalog, command: Sequence[str]) -> str | None:
+    """The agent that a running command is, if it is one that takes prompts at its terminal."""
+    if command and _INTERPRETER.fullmatch(os.path.basename(command[0])):
+        script = [*dropwhile(lambda word: word.startswith("-"), command[1:])]
+    else:
+        script = [*command]
+    for name, harness in catalog.harnesses.items():
+        launch = harness.launch
+        if _INTERPRETER.fullmatch(program := os.path.basename(launch.program)):
+            fits = bool(launch.arguments) and tuple(command[1 : 1 + len(launch.arguments)]) == launch.arguments
+        else:
+            fits = bool(script) and os.path.basename(script[0]).removesuffix(".js").strip() == program
+        only_headless = [word for word in launch.headless or () if word not in launch.arguments][:1]
+        if fits and is_agent(name) and not {*only_headless, "--help", "-h", "--version"} & set(command):
+            return name
+    return None

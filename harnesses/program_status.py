@@ -72,6 +72,9 @@ def after_program_ended(records: Mapping[str, Report]) -> dict[str, Report]:
 
 
 def deciding(records: Mapping[str, Report]) -> Report | None:
-    """The record that speaks for the session: its own, unless some part of it waits for a person."""
-    root = records.get(ROOT)
-    return next((record for record in (root, *records.values()) if record and record.state == "blocked"), root)
+    """The session's own record. Before it has one, a part that waits for a person is a start-up dialog."""
+    return records.get(ROOT) or blocked_part(records)
+
+
+def blocked_part(records: Mapping[str, Report]) -> Report | None:
+    return next((record for record in records.values() if record.id and record.state == "blocked"), None)

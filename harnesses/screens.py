@@ -45,6 +45,10 @@ def box_text(entry: Input, glance: Glance) -> str | None:
     return "" if is_hint or not bright else shown
 
 
+def can_stash(entry: Input, glance: Glance) -> bool:
+    return bool(entry.stash) and not (entry.stashed and _search(entry.stashed, glance.text))
+
+
 def guarded(entry: Input, prompt: str) -> str:
     for guard in entry.guards:
         # Only its ends can be mistaken, and a long prompt would use up the time for a match.

@@ -5,7 +5,13 @@ import re
 # Controls; what reorders text; and the joiners and modifiers of compound emoji, whose width terminals disagree on.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _DROPPED = re.compile("[\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufe0e\ufe0f\U0001f3fb-\U0001f3ff]")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def plain(text: str) -> str:
     return text if text.isascii() and text.isprintable() else _DROPPED.sub("", _UNSAFE.sub("\ufffd", text))
+
+
+def plain_lines(text: str) -> str:
+    """For a text that is printed whole, and so keeps its lines, its tabs and its emoji."""
+    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))

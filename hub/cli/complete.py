@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from hub.cli.parse import BadUsage, find_command
+from hub.cli.parse import find_command
+from hub.commands.call import BadUsage
 from hub.commands.table import Parameter, commands_on
 
 # When Roost suggests nothing, each shell falls back on paths.

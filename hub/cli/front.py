@@ -10,10 +10,10 @@ import trio
 from actors import Actor, ActorStopped, NoReply, Ref, Refused, Serve
 from hub.channel import Channel
 from hub.cli.complete import complete
-from hub.cli.parse import BadUsage, Invocation, parse
-from hub.commands.call import Call, Reply, TimedOut
+from hub.cli.parse import Invocation, parse
+from hub.commands.call import BadUsage, Call, Reply, TimedOut
+from hub.outbox.post import Post
 from hub.sessions.environment import Surroundings
-from hub.sessions.services import Services
 from hub.text import plain
 from hub.wire import VERSION
 from hub.wire.frames import Frame
@@ -26,8 +26,8 @@ STATUSES = {BadUsage: 2, TimedOut: 124}
 
 
 class Front(Actor):
-    def __init__(self, services: Services, ref: Ref["Front"], client: Channel) -> None:
-        self._services, self._ref, self._client = services, ref, client
+    def __init__(self, post: Post, ref: Ref["Front"], client: Channel) -> None:
+        self._post, self._services, self._ref, self._client = post, post.services, ref, client
         self._heard, self._to_hear = trio.open_memory_channel[Frame](16)
         self._abandonable: Call | None = None
 
@@ -78,7 +78,7 @@ class Front(Actor):
         self._ref.name += f" ({command.name})"
         surroundings = Surroundings(request["cwd"], request["env"], request["umask"], request["open_files"])
         call = Call(
-            self._services,
+            self._post,
             surroundings,
             self._services.settings.read(surroundings.env),
             self._client.send,
@@ -87,6 +87,8 @@ class Front(Actor):
             request["began"],
             partial(self._emit, as_json),
             request["resume"],
+            as_json,
+            command.repeatable,
         )
         if call.from_agent and not command.for_agents:
             raise Refused(f"an agent may not run `roost {command.name}`; ask the user to do it")

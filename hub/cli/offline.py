@@ -4,8 +4,8 @@ import sys
 from itertools import takewhile
 
 from hub.cli.complete import SCRIPTS, complete
-from hub.cli.parse import BadUsage, find_command, parse, parser_for, usage
-from hub.commands.call import columns
+from hub.cli.parse import find_command, parse, parser_for, usage
+from hub.commands.call import BadUsage, columns
 from hub.commands.table import commands_on
 
 OVERVIEW = """\

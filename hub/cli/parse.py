@@ -6,13 +6,10 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, NoReturn
 
+from hub.commands.call import BadUsage
 from hub.commands.table import COMMANDS, Command, Parameter, commands_on
 
 DEFAULT = "attach"
-
-
-class BadUsage(Exception):
-    pass
 
 
 class Invocation(NamedTuple):
@@ -89,7 +86,7 @@ def parser_for(name: str) -> argparse.ArgumentParser:
         if each.kind is bool:
             parser.add_argument(each.flag, action="store_true", help=each.arg.help)
         elif each.is_option:
-            parser.add_argument(each.flag, default=each.default, **facts)
+            parser.add_argument(each.flag, dest=each.name, default=each.default, **facts)
         elif each.required:
             parser.add_argument(each.name, **facts)
         elif not each.arg.after_dashes:

@@ -5,6 +5,8 @@
     terminal  with its descriptor, when wanted    resume    what to add to the request if the daemon goes; None: give up
     resized                                       out, err  text to print
     detach                                        terminal  hand it over
+    input     what was read                       input     read this many bytes of standard input
+    yes       the person's answer                 question  ask it
                                                   copy      text for the system's clipboard
                                                   exit      the status, and whether the daemon now ends
 
@@ -43,6 +45,7 @@ class _Call:
         self._home = home
         self._attachment: Attachment | None = None
         self._unanswered = 0
+        self._input: str | None = None  # Kept for the next daemon.
         os.umask(umask := os.umask(0))
         self._request: Frame = {
             "version": VERSION,
@@ -96,6 +99,15 @@ class _Call:
                 stream = sys.stdout if "out" in frame else sys.stderr
                 stream.buffer.write(text.encode(errors="surrogateescape"))
                 stream.buffer.flush()
+            case {"input": most}:
+                if self._input is None:
+                    self._input = sys.stdin.buffer.read(most).decode(errors="surrogateescape") if sys.stdin else ""
+                with suppress(ConnectionError):
+                    link.send({"input": self._input})
+            case {"question": question}:
+                print(f"{question} [y/N] ", end="", flush=True)
+                with suppress(ConnectionError):
+                    link.send({"yes": sys.stdin.readline().strip().lower() in ("y", "yes")})
             case {"terminal": _}:
                 from hub.client.attach import Attachment
 

@@ -2,25 +2,33 @@
 
 import os
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from datetime import tzinfo
 from typing import Any, NamedTuple
 
-import trio
 from rich.cells import cell_len
 
 from actors import Ref, Refused
-from harnesses.catalog import Catalog, is_agent, shipped
+from harnesses.catalog import is_agent
+from hub.outbox.post import Post
 from hub.sessions.board import Entry
 from hub.sessions.environment import SESSION_VARIABLE, Surroundings
 from hub.sessions.hub import Hub
-from hub.sessions.launching import project_of
+from hub.sessions.launching import Launching
 from hub.sessions.services import Services
 from hub.sessions.session import Session
+from hub.settings.declared import SCROLLBACK
 from hub.settings.file import Settings
+from hub.store.records import Message
 from hub.store.store import Store
 from hub.text import plain
 from hub.wire.frames import Frame
+from schedules.times import zone_of
+
+
+class BadUsage(Exception):
+    pass
 
 
 class TimedOut(Refused):
@@ -34,7 +42,7 @@ class Reply(NamedTuple):
 
 @dataclass
 class Call:
-    services: Services
+    post: Post
     surroundings: Surroundings
     settings: Settings
     tell_client: Callable[[Frame], Awaitable[None]]
@@ -43,8 +51,14 @@ class Call:
     began: float  # When the client first asked, which may have been of an earlier daemon.
     emit: Callable[[Reply], Awaitable[None]]  # For commands that answer more than once.
     resume: dict[str, Any] = field(default_factory=dict)  # What it told the client, under that earlier daemon.
+    as_json: bool = False
+    repeatable: bool = False
     ends_daemon: bool = False
     client_gone: bool = False
+
+    @property
+    def services(self) -> Services:
+        return self.post.services
 
     @property
     def inside(self) -> Entry | None:
@@ -53,7 +67,7 @@ class Call:
 
     @property
     def from_agent(self) -> bool:
-        return bool(self.inside and is_agent(self.inside.record.harness))
+        return bool(self.inside and is_agent(self.inside.harness))
 
     def path(self, typed: str) -> str:
         if typed == "~" or typed.startswith("~/"):
@@ -64,19 +78,36 @@ class Call:
         home = self.surroundings.env.get("HOME", "").rstrip("/")
         return "~" + path.removeprefix(home) if home and f"{path}/".startswith(f"{home}/") else path
 
-    async def catalog(self, folder: str | None) -> Catalog:
-        """Roost's harnesses, the person's, and those of the project that a folder is in, if that is trusted."""
-        catalog = await trio.to_thread.run_sync(
-            shipped().with_folder, self.services.settings.path.with_name("harnesses")
-        )
-        if folder is None:
-            return catalog
-        project = await trio.to_thread.run_sync(lambda: project_of(os.path.realpath(folder)))
-        own = Path(project, ".roost", "harnesses")
-        if await self.services.store.ask(Store.is_trusted, project):
-            return await trio.to_thread.run_sync(catalog.with_folder, own)
-        why = f"it is the project's own; read {own}, then run `roost trust` there"
-        return await trio.to_thread.run_sync(catalog.with_withheld, own, why)
+    def zone(self, *, strict: bool = False) -> tzinfo:
+        """The caller's. Only a time that is to be read needs its TZ to make sense."""
+        with suppress(*() if strict else (ValueError,)):
+            return zone_of(self.surroundings.env)
+        return zone_of({})
+
+    def message_row(self, message: Message) -> dict[str, Any]:
+        return self.post.row(message, self.zone())
+
+    async def launching(self, folder: str, prompt: str | None = None) -> Launching:
+        return Launching(self.surroundings, await self.services.catalog(folder), self.settings[SCROLLBACK], prompt)
+
+    async def remember(self, **facts: object) -> None:
+        """Have the client bring these along if it must ask the next daemon."""
+        if self.repeatable:
+            self.resume |= facts
+            await self.tell_client({"resume": self.resume})
+
+    async def read_input(self, most: int) -> str:
+        await self.tell_client({"input": most})
+        return str((await self.hear_client())["input"])
+
+    async def warn(self, text: str) -> None:
+        await self.tell_client({"err": f"roost: {plain(text)}\n"})
+
+    async def confirm(self, question: str) -> bool:
+        if not self.interactive or self.as_json:
+            return False
+        await self.tell_client({"question": plain(question)})
+        return bool((await self.hear_client())["yes"])
 
     async def session(self, name: str) -> Entry:
         """By name or id, closed sessions included."""

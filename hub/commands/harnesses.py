@@ -20,7 +20,7 @@ from hub.text import plain
 async def list_harnesses(call: Call) -> Reply:
     """List the harnesses that apply in this folder, and which of them are installed."""
     cwd, env = call.surroundings.cwd, call.surroundings.env
-    described = await trio.to_thread.run_sync(_describe, await call.catalog(cwd), cwd, env)
+    described = await trio.to_thread.run_sync(_describe, await call.services.catalog(cwd), cwd, env)
 
     def row(each: dict[str, Any]) -> tuple[str, ...]:
         state = "disabled" if each["problem"] else "installed" if each["installed"] else "missing"

@@ -10,12 +10,14 @@ import regex
 import trio
 
 from actors import ActorStopped, Refused, Wakeup
-from hub.commands.call import Call, Reply, TimedOut
+from hub.commands.call import BadUsage, Call, Reply, TimedOut
 from hub.commands.table import Arg, SessionName, command
+from hub.commands.transcripts import conversation, last_answer
 from hub.sessions.board import Entry
 from hub.sessions.hub import Hub
 from hub.sessions.session import Session
 from hub.sessions.status import NEEDS_A_PERSON, STATES
+from hub.sessions.turns import AT_REST
 from hub.terminal.emulator import Point
 from hub.terminal.history import Mark
 from hub.terminal.keys import NAMED, Key, parse_key
@@ -33,8 +35,15 @@ async def read(
     *,
     scrollback: Annotated[bool, Arg("put the history before it")] = False,
     ansi: Annotated[bool, Arg("keep colours, styles and links")] = False,
-) -> Reply:
+    last: Annotated[bool, Arg("print the agent's last answer instead")] = False,
+    transcript: Annotated[bool, Arg("print its conversation instead")] = False,
+) -> Reply | None:
     """Print a session's screen, a line for each row."""
+    if last + transcript + (scrollback or ansi) > 1:
+        raise BadUsage("--last and --transcript each go with no other option but --json")
+    if last or transcript:
+        entry = await call.session(name)
+        return await (last_answer(entry) if last else conversation(call, entry))
     lines = await (await call.actor(name)).ask(Session.read, scrollback, ansi)
     return Reply(lines, lines)
 
@@ -85,7 +94,7 @@ async def wait(
     match: Annotated["regex.Pattern[str] | None", Arg("text on the screen, or yet to come", "REGEX", _pattern)] = None,
     timeout: Annotated[float, Arg("give up after this long, with status 124", "DURATION", parse_duration)] = math.inf,
 ) -> Reply:
-    """Wait until a session is idle, needs a person or has ended.
+    """Wait until a session needs a person, has ended, or is idle with no message due.
 
     With --until or --match, wait for those instead, and fail if the session ends first.
     """
@@ -99,7 +108,8 @@ async def wait(
             await _catch_up(call, key)
         while True:
             changed, entry = call.services.board.next_change, await call.session(key)
-            if entry.status.state in states:
+            expecting = not (until or match) and entry.status.state in AT_REST and call.post.has_work(entry)
+            if entry.status.state in states and not expecting:
                 return Reply(entry.row(), plain(f"{entry.status.state} {entry.status.detail}".strip()))
             if not entry.running:
                 raise _ended_first(entry)

@@ -1,22 +1,26 @@
 """Starting, listing, renaming and closing sessions."""
 
-import dataclasses
 import os
+import re
 import secrets
 import time
 from typing import Annotated
 
 from actors import Refused
 from harnesses.catalog import COMMAND, SHELL, is_agent, shipped
+from harnesses.launch import LONGEST_ARGUMENT
 from hub.commands.call import Call, Reply, columns
+from hub.commands.send import queue
 from hub.commands.table import Arg, SessionName, command
+from hub.outbox.messages import check_text
 from hub.sessions.board import Entry
-from hub.sessions.environment import login_environment
 from hub.sessions.hub import Hub
 from hub.sessions.session import Session
-from hub.settings.declared import SCROLLBACK, SIZE, parse_size
-from hub.store.records import SessionRecord
+from hub.settings.declared import SIZE, parse_size
+from hub.store.records import AgentFacts, SessionRecord
 from hub.store.store import Store
+
+_CONVERSATION = re.compile(r"\w[\w.:@-]{0,199}")
 
 
 @command(
@@ -36,14 +40,28 @@ async def new(
     name: Annotated[str | None, Arg("what to call it; by default, its program's name")] = None,
     cwd: Annotated[str, Arg("the folder to start in", "FOLDER", suggest="paths")] = ".",
     model: Annotated[str | None, Arg("the agent's model")] = None,
-    prompt: Annotated[str | None, Arg("the agent's first prompt", "TEXT")] = None,
+    prompt: Annotated[str | None, Arg("its first prompt", "TEXT")] = None,
+    resume: Annotated[str | None, Arg("one of the agent's own conversations, from `roost resume`", "ID")] = None,
     yolo: Annotated[bool, Arg("let the agent act without asking")] = False,
     size: Annotated[tuple[int, int] | None, Arg("its size until a console shows it", "120x40", parse_size)] = None,
     env_file: Annotated[str | None, Arg("more variables, read again after a reboot", "FILE", suggest="paths")] = None,
 ) -> Reply:
     """Start an agent, a shell or any command, without attaching."""
-    catalog = await call.catalog(call.path(cwd))
-    definition = catalog.find(harness) if harness else None
+    launching = await call.launching(call.path(cwd))
+    definition = launching.catalog.find(harness) if harness else None
+    if resume is not None and not (definition and definition.launch.resume and _CONVERSATION.fullmatch(resume)):
+        raise Refused("--resume takes an agent that can resume, and an id that `roost resume` lists")
+    # As an argument, a prompt needs no waiting for the input box. Otherwise it is the session's first message.
+    if (
+        prompt
+        and definition
+        and definition.launch.prompt
+        and not resume
+        and len(os.fsencode(prompt)) < LONGEST_ARGUMENT
+    ):
+        launching = launching._replace(prompt=prompt)
+    elif prompt:
+        check_text(prompt)
     asks_first = not definition or definition.asks_first
     harness = harness or (COMMAND if words else SHELL)
     if call.from_agent and (yolo or not asks_first or words or env_file or not is_agent(harness)):
@@ -64,9 +82,13 @@ async def new(
         project="",
         size=size or parse_size(call.settings[SIZE]),
         created=time.time(),
+        prompted=bool(launching.prompt),
+        agent=AgentFacts(conversation=resume, spoken_to=bool(resume)),
     )
-    hub, scrollback = call.services.hub, call.settings[SCROLLBACK]
-    entry = await hub.ask(Hub.create, draft, name is not None, call.surroundings, catalog, prompt, scrollback)
+    hub = call.services.hub
+    entry = await hub.ask(Hub.create, draft, name is not None, launching)
+    if prompt and not launching.prompt:
+        await queue(call, entry.id, prompt)
     await (await hub.ask(Hub.actor, entry.id)).ask(Session.terminal)
     return Reply(entry.row(), entry.name)
 
@@ -81,7 +103,7 @@ async def ls(call: Call, *, all: Annotated[bool, Arg("add the sessions that have
     rows = [
         (
             each.name,
-            each.record.harness,
+            each.harness,
             each.status.state + "*" * each.record.unseen,
             each.record.pid,
             each.id,
@@ -120,11 +142,3 @@ async def close(call: Call, name: SessionName) -> Reply:
     if key in call.services.board.sessions:
         await (await call.services.hub.ask(Hub.close, key)).wait()
     return Reply((await call.session(key)).row())
-
-
-async def revive(call: Call) -> None:
-    """Bring back what a shutdown or a reboot interrupted. Only opening the console and `daemon start` do this."""
-    if any(entry.record.phase == "interrupted" for entry in call.services.board.sessions.values()):
-        surroundings = dataclasses.replace(call.surroundings, env=await login_environment(call.surroundings.env))
-        catalog = await call.catalog(None)
-        await call.services.hub.ask(Hub.revive, surroundings, catalog, call.settings[SCROLLBACK], timeout=120)

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
-from actors import Ref, Refused
+import trio
+
+from actors import Ref, Refused, Supervisor
 from hub.commands.call import Call, Reply, columns
-from hub.commands.sessions import revive
+from hub.commands.resume import revive
 from hub.commands.table import Arg, command
 from hub.sessions.hub import Hub
 from hub.text import plain
@@ -22,11 +24,31 @@ async def events(call: Call) -> None:
 
 
 @command("tree", "roost tree", for_agents=True, repeatable=True)
-async def tree(call: Call) -> Reply:
+async def tree(
+    call: Call, *, kill: Annotated[str | None, Arg("first make this actor crash, which loses nothing", "ACTOR")] = None
+) -> Reply:
     """Show the live supervision tree, with restarts and mailbox depths."""
-    names = {f"session {key}": f"session {entry.name}" for key, entry in call.services.board.sessions.items()}
+    sessions = call.services.board.sessions
+    names = {
+        f"{kind} {key}": f"{kind} {entry.name}" for key, entry in sessions.items() for kind in ("session", "courier")
+    }
+    if kill and not call.resume:
+        await call.remember(killed=True)
+        await _kill(call, kill, names)
     root = _describe(call.services.root, names)
-    return Reply(root, columns([("ACTOR", "STATE", "RESTARTS", "MAILBOX"), *_rows(root, "", "")]))
+    table = await trio.to_thread.run_sync(
+        lambda: columns([("ACTOR", "STATE", "RESTARTS", "MAILBOX"), *_rows(root, "", "")])
+    )
+    return Reply(root, table)
+
+
+async def _kill(call: Call, name: str, names: Mapping[str, str]) -> None:
+    if call.from_agent:
+        raise Refused("an agent may not kill actors; ask the user to do it")
+    for pool in (call.services.sessions, call.post.couriers, call.post.schedules):
+        if ref := next((ref for ref in pool.children if name in (ref.name, names.get(ref.name))), None):
+            return await pool.ask(Supervisor.kill, ref)
+    raise Refused(f"no session, courier or send is named {name!r}; see `roost tree`")
 
 
 def _describe(ref: Ref[Any], names: Mapping[str, str]) -> dict[str, Any]:
@@ -57,8 +79,8 @@ async def daemon(
 ) -> None:
     """Start, stop or restart the daemon, or show its status or log. Sessions keep running.
 
-    Any command starts the daemon when it needs one. `start` also brings back the shells that a shutdown or a reboot
-    ended, as opening the console does.
+    Any command starts the daemon when it needs one. `start` also brings back the shells and agents that a shutdown or
+    a reboot ended, as opening the console does.
     """
     if action != "start":  # The client does the others itself, since they must work when the daemon does not.
         raise Refused(f"run `roost daemon {action}` with no other arguments")

@@ -80,7 +80,7 @@ async def _start(console: Console, **choices: Any) -> str:
 
 
 async def _start_from_dialog(console: Console) -> str | None:
-    dialog = NewSession(console.call, folder := _folder(console), await console.call.catalog(folder))
+    dialog = NewSession(console.call, folder := _folder(console), await console.call.services.catalog(folder))
     while choices := await console.ask(dialog):
         try:
             return await _start(console, **choices)

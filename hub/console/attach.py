@@ -10,7 +10,7 @@ import trio
 
 from actors import Refused
 from hub.commands.call import Call
-from hub.commands.sessions import revive
+from hub.commands.resume import revive
 from hub.commands.table import Arg, command
 from hub.console.console import Console
 from hub.console.display import SAVE_TITLE, Display

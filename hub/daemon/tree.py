@@ -14,6 +14,9 @@ import trio
 from actors import Actor, Child, Ref, Restart, Serve, Strategy, Supervisor
 from hub.channel import Channel
 from hub.cli.front import Front
+from hub.outbox.outbox import Outbox
+from hub.outbox.post import Post
+from hub.outbox.staff import Staff
 from hub.sessions.hub import Hub
 from hub.sessions.keeper_link import KeeperLink
 from hub.sessions.services import Services
@@ -26,15 +29,29 @@ def tree(services: Services, listener: trio.socket.SocketType) -> Supervisor:
     def pool(ref: Ref[Supervisor]) -> Child:
         return Child(ref, partial(Supervisor, ref, strategy=Strategy.POOL))
 
+    post, mail = Post(services), Ref[Supervisor]("mail")
+    # The staff knows which children the two pools should have, so none of these may restart without the others.
+    mail_tree = partial(
+        Supervisor,
+        mail,
+        Child(post.outbox, partial(Outbox, post)),
+        pool(post.couriers),
+        pool(post.schedules),
+        Child(Ref("staff"), partial(Staff, post)),
+        strategy=Strategy.ONE_FOR_ALL,
+    )
     return Supervisor(
         services.root,
         Child(services.store, partial(Store, Path(services.home.path("roost.db")))),
         Child(services.keeper, partial(KeeperLink, services.home, {})),
         Child(services.hub, partial(Hub, services)),
         Child(Ref("sweeper"), lambda: services.sweeper),
+        Child(Ref("files"), lambda: services.files),
+        Child(Ref("alarms"), lambda: services.alarms),
         pool(services.sessions),
+        Child(mail, mail_tree),
         pool(services.fronts),
-        Child(Ref("door"), partial(Door, services, listener)),
+        Child(Ref("door"), partial(Door, post, listener)),
         strategy=Strategy.REST_FOR_ONE,
     )
 
@@ -44,8 +61,8 @@ class Door(Actor):
 
     _numbers = itertools.count(1)
 
-    def __init__(self, services: Services, listener: trio.socket.SocketType) -> None:
-        self._services, self._listener = services, listener
+    def __init__(self, post: Post, listener: trio.socket.SocketType) -> None:
+        self._post, self._services, self._listener = post, post.services, listener
 
     async def run(self, serve: Serve) -> None:
         await self._services.hub.ask(Hub.recover, timeout=120)
@@ -64,5 +81,5 @@ class Door(Actor):
                 await trio.sleep(1)
                 continue
             ref = Ref[Front](f"client {next(self._numbers)}")
-            front = partial(Front, self._services, ref, Channel(connection))
+            front = partial(Front, self._post, ref, Channel(connection))
             await self._services.fronts.tell(Supervisor.add, Child(ref, front, Restart.TEMPORARY))

@@ -8,8 +8,12 @@ from typing import Any
 
 import trio
 
+from harnesses.catalog import is_agent
+from hub.sessions.agent import Agent
+from hub.sessions.digest import Gauge
 from hub.sessions.layout import Layout
 from hub.sessions.status import Status, after_exit, exit_code
+from hub.sessions.watch import Watch
 from hub.store.records import SessionRecord
 from hub.terminal.terminal import Terminal
 
@@ -22,7 +26,25 @@ EVENTS_KEPT = 1000
 class Entry:
     record: SessionRecord
     seen: Status = field(default=Status("starting"))  # What its actor last saw.
-    terminal: Terminal | None = None  # None until its screen is back.
+    watch: Watch | None = None  # None until its screen is back.
+    gauge: Gauge = field(default=Gauge())
+
+    @property
+    def terminal(self) -> Terminal | None:
+        return self.watch.terminal if self.watch else None
+
+    @property
+    def agent(self) -> Agent | None:
+        return self.watch.agent if self.watch and self.running else None
+
+    @property
+    def harness(self) -> str:
+        """An agent's, also while one that a person started runs in a shell."""
+        return (self.running and self.record.agent.by_hand) or self.record.harness
+
+    @property
+    def takes_prompts(self) -> bool:
+        return is_agent(self.harness) or self.status.source == "OSC 7501"
 
     @property
     def id(self) -> str:
@@ -48,11 +70,11 @@ class Entry:
     @property
     def yolo(self) -> bool:
         """It runs commands without asking, by a person's choice or by its nature."""
-        return self.record.yolo or not self.record.asks_first
+        return self.record.yolo or not self.record.asks_first or bool(self.agent and self.agent.run.yolo)
 
     @property
     def would_exit_on_ctrl_c(self) -> bool:
-        exits = self.record.ctrl_c_exits
+        exits = self.agent.harness.ctrl_c_exits if self.agent else self.record.ctrl_c_exits
         return exits == "always" or (exits == "idle" and self.status.state not in ("working", "blocked"))
 
     @property
@@ -64,7 +86,7 @@ class Entry:
         return {
             "id": record.id,
             "name": record.name,
-            "harness": record.harness,
+            "harness": self.harness,
             "state": self.status.state,
             "pid": record.pid,
             "cwd": record.cwd,
@@ -72,6 +94,11 @@ class Entry:
             "detail": self.status.detail,
             "unseen": record.unseen,
             "yolo": self.yolo,
+            "conversation": record.agent.conversation,
+            "model": self.gauge.model or record.model,
+            "context": self.gauge.context,
+            "window": self.gauge.window,
+            "cost": self.gauge.cost,
         }
 
 
@@ -82,7 +109,12 @@ class Board:
         self.settings_changes = 0
         self.next_change = trio.Event()
         self._events: deque[Event] = deque(maxlen=EVENTS_KEPT)
+        self._changes: dict[str, trio.Event] = {}
         self._count = 0
+
+    @property
+    def running(self) -> list[Entry]:
+        return [entry for entry in self.sessions.values() if entry.running]
 
     def named(self, name: str) -> Entry | None:
         """By id or name. An ended session gives up its name to a newer one."""
@@ -90,7 +122,13 @@ class Board:
         newest = max(same_name, key=lambda entry: (entry.running, entry.record.created), default=None)
         return self.sessions.get(name) or newest
 
-    def changed(self, event: str | None = None, **details: Any) -> None:
+    def change_of(self, session: str) -> trio.Event:
+        """Like `next_change`, for one session and its messages."""
+        return self._changes.setdefault(session, trio.Event())
+
+    def changed(self, event: str | None = None, session: str = "", /, **details: Any) -> None:
+        if (change := self._changes.pop(session, None)) is not None:
+            change.set()
         if event:
             self._events.append({"time": datetime.now().astimezone().isoformat(), "event": event, **details})
             self._count += 1

@@ -16,6 +16,7 @@ from dotenv import dotenv_values
 
 from actors import Refused
 from harnesses.catalog import SHELL, Catalog, shipped
+from harnesses.hooks import HOOKS_VARIABLE
 from harnesses.launch import program_of
 from harnesses.markers import without_markers
 from hub.terminal.emulator import TERM
@@ -41,7 +42,8 @@ class Surroundings:
 
 
 def outside_any_session(env: Mapping[str, str], catalog: Catalog | None = None) -> dict[str, str]:
-    return {name: value for name, value in without_markers(env, catalog).items() if name != SESSION_VARIABLE}
+    ours = SESSION_VARIABLE, HOOKS_VARIABLE
+    return {name: value for name, value in without_markers(env, catalog).items() if name not in ours}
 
 
 def session_environment(

@@ -5,26 +5,23 @@ Each change reaches the store before it takes effect, so a daemon that is killed
 
 import dataclasses
 import os
-import shutil
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import trio
 from msgspec.structs import replace
 
 from actors import Actor, ActorStopped, Budget, Child, Ref, Refused, Serve, Supervisor, Wakeup
-from harnesses.catalog import Catalog
-from harnesses.shells import is_interactive_shell
+from harnesses.catalog import is_agent
 from hub.sessions import layout
 from hub.sessions.board import Entry
-from hub.sessions.environment import Surroundings
 from hub.sessions.keeper_link import KeeperLink, Program
-from hub.sessions.launching import check_name, free_name, nearest_folder, order_for, project_of
+from hub.sessions.launching import Launching, check_name, free_name, nearest_folder, order_for, project_of
 from hub.sessions.layout import Layout
 from hub.sessions.processes import end_trees
+from hub.sessions.resuming import closed, cut_off, revived
 from hub.sessions.services import Services
 from hub.sessions.session import Session, Sighting
 from hub.sessions.status import Status
@@ -33,7 +30,6 @@ from hub.settings.setting import Setting
 from hub.store.records import SessionRecord
 from hub.store.store import Store
 from hub.terminal.emulator import Colours
-from hub.wire.frames import Frame
 
 SESSION_BUDGET = Budget(limit=5, period=30)
 FINISHED_SCREENS_KEPT = 20  # Of programs that ended well, so that `roost read` still works on them.
@@ -42,8 +38,8 @@ FINISHED_SCREENS_KEPT = 20  # Of programs that ended well, so that `roost read` 
 class Hub(Actor):
     def __init__(self, services: Services) -> None:
         self._services, self._board, self._store = services, services.board, services.store
-        self._screens = Path(services.home.path("screens"))
         self._actors: dict[str, Ref[Session]] = {}
+        self._ending: dict[str, trio.Event] = {}
         self._layout_changed = Wakeup()
         self._shutting_down = False
 
@@ -57,24 +53,15 @@ class Hub(Actor):
 
     # Lives
 
-    async def create(
-        self,
-        draft: SessionRecord,
-        named: bool,
-        surroundings: Surroundings,
-        catalog: Catalog,
-        prompt: str | None,
-        scrollback: int,
-    ) -> Entry:
+    async def create(self, draft: SessionRecord, named: bool, launching: Launching) -> Entry:
         """Unless the draft was `named` by a person, its name is only a suggestion."""
         name = self._claim(draft.name) if named else free_name(draft.name, self._taken(ended_too=True))
         record = replace(draft, name=name, project=await trio.to_thread.run_sync(project_of, draft.cwd))
-        order = await trio.to_thread.run_sync(order_for, record, surroundings, catalog, prompt)
-        await self._store.ask(Store.save_session, record)
         try:
-            return await self._launch(record, order, scrollback)
+            return await self._launch(record, launching)
         except Refused:
             await self._store.ask(Store.delete_session, record.id)
+            await trio.Path(self._services.hooks_file(record.id)).unlink(missing_ok=True)
             raise
 
     async def recover(self) -> None:
@@ -85,56 +72,61 @@ class Hub(Actor):
             if entry.running and entry.id in programs:
                 await self._watch(replace(entry.record, pid=programs[entry.id].pid), programs.pop(entry.id))
             elif entry.running:
-                await self._update(_cut_off(entry.record, "ended while Roost was down"))
+                await self._update(cut_off(entry.record, "ended while Roost was down"))
             elif entry.record.phase == "ended":
                 await self._watch(entry.record, None)
         for key in programs.keys() & self._board.sessions.keys():
             await self._services.keeper.ask(KeeperLink.release, key)
         if unfinished := programs.keys() - self._board.sessions.keys():
             self._in_background(partial(self._end, list(unfinished), 0))
-        await trio.to_thread.run_sync(self._delete_screens, self._actors.keys() | unfinished)
+        await trio.to_thread.run_sync(self._services.delete_files_but, self._actors.keys() | unfinished)
         self._drop_unwanted_places()
 
-    async def revive(self, surroundings: Surroundings, catalog: Catalog, scrollback: int) -> None:
-        """Bring back what a shutdown or a reboot interrupted, under the same ids."""
-        for entry in [entry for entry in self._board.sessions.values() if entry.record.phase == "interrupted"]:
-            name = entry.name if entry.name not in self._taken() else free_name(entry.name, self._taken())
-            record = replace(entry.record, name=name, phase="running", note="", code=None)
+    async def resume(self, record: SessionRecord, launching: Launching) -> Entry:
+        """Start a session again under its id. If that fails, it stays on show with the reason."""
+        if (entry := self._board.sessions.get(record.id)) and entry.running:
+            raise Refused(f"{entry.name} is running; there is nothing to resume")
+        if (ending := self._ending.get(record.id)) is not None:
+            await ending.wait()
+        await self._forget([record.id])
+        record = revived(record, free_name(record.name, self._taken()) if record.name in self._taken() else record.name)
+        if not is_agent(record.harness):  # An agent's conversations belong to the folder that it was launched in.
             record = replace(record, cwd=await trio.to_thread.run_sync(nearest_folder, record.cwd))
-            try:
-                order = await trio.to_thread.run_sync(order_for, record, surroundings, catalog, None)
-                await self._launch(record, order, scrollback)
-            except Refused as refusal:
-                await self._update(replace(record, phase="ended", note=f"not brought back: {refusal}"), "exited")
-                await self._watch(self._board.sessions[record.id].record, None)
+        try:
+            return await self._launch(record, launching)
+        except Refused as refusal:
+            await self._update(replace(record, phase="ended", note=f"not brought back: {refusal}"), "exited")
+            await self._watch(self._board.sessions[record.id].record, None)
+            raise Refused(f"cannot resume {record.name}: {refusal}") from None
 
     async def close(self, key: str) -> trio.Event:
         """The session leaves the board now. The event is set when the last of its processes has gone."""
         record = self._entry(key).record
-        await self._update(
-            replace(record, phase="closed", note=record.note if record.phase == "ended" else "closed"), "closed"
-        )
-        return self._in_background(partial(self._end, [key], record.created))
+        await self._update(closed(record), "closed")
+        return self._finish(key, partial(self._end, [key], record.launched))
 
     async def shut_down(self) -> None:
         self._shutting_down = True
-        running = [entry.record for entry in self._board.sessions.values() if entry.running]
+        running = [entry.record for entry in self._board.running]
         for record in running:
-            await self._update(_cut_off(record, "ended by a shutdown"))
+            await self._update(cut_off(record, "ended by a shutdown"))
         programs = await self._services.keeper.ask(KeeperLink.programs)
-        await self._end(list(programs), min((record.created for record in running), default=0))
+        await self._end(list(programs), min((record.launched for record in running), default=0))
 
     async def actor(self, key: str) -> Ref[Session]:
         if key not in self._actors or key not in self._board.sessions:
             raise Refused("that session has ended, and its screen is gone; see `roost ls --all`")
         return self._actors[key]
 
-    async def _launch(self, record: SessionRecord, order: Frame, scrollback: int) -> Entry:
+    async def _launch(self, record: SessionRecord, launching: Launching) -> Entry:
         if self._shutting_down:
             raise Refused("Roost is shutting down; try again")
+        hooks, others = self._services.hooks_file(record.id), [entry.record for entry in self._board.running]
+        record, order = await trio.to_thread.run_sync(order_for, record, launching, hooks, others)
+        await self._store.ask(Store.save_session, record)
         program = await self._services.keeper.ask(KeeperLink.spawn, record.id, order)
         await self._update(record := replace(record, pid=program.pid), "started", must_save=False)
-        await self._watch(record, program, scrollback)
+        await self._watch(record, program, launching.scrollback)
         return self._board.sessions[record.id]
 
     async def _watch(
@@ -148,18 +140,19 @@ class Hub(Actor):
         async def report(sighting: Sighting) -> None:
             await self._services.hub.tell(Hub.sighted, record.id, sighting)
 
-        make = partial(
-            Session,
-            record,
-            program,
-            self._screens / record.id,
-            scrollback,
-            self._colours,
-            self._services.sweeper,
-            report,
-        )
+        make = partial(Session, self._services, record, program, scrollback, self._colours, report)
         await self._services.sessions.ask(Supervisor.add, Child(ref, make, budget=SESSION_BUDGET))
         self._in_background(partial(self._monitor, record.id, ref))
+
+    def _finish(self, key: str, work: Callable[[], Awaitable[None]]) -> trio.Event:
+        """A session cannot be resumed until what is left of it has gone."""
+
+        async def finish() -> None:
+            await work()
+            del self._ending[key]
+
+        self._ending[key] = self._in_background(finish)
+        return self._ending[key]
 
     def _in_background(self, work: Callable[[], Awaitable[None]]) -> trio.Event:
         async def run() -> None:
@@ -192,21 +185,17 @@ class Hub(Actor):
             if ref := self._actors.pop(key, None):
                 await self._services.sessions.ask(Supervisor.remove, ref)
             await self._services.keeper.ask(KeeperLink.release, key)
-            await trio.to_thread.run_sync(shutil.rmtree, self._screens / key, True)
-
-    def _delete_screens(self, but: set[str]) -> None:
-        for folder in self._screens.glob("*"):
-            if folder.name not in but:
-                shutil.rmtree(folder, ignore_errors=True)
+            await trio.to_thread.run_sync(self._services.delete_files, key)
 
     # What the session actors see
 
     async def sighted(self, key: str, sighting: Sighting) -> None:
         entry = self._board.sessions.get(key)
-        if not entry or entry.record.phase == "interrupted":
+        if not entry or entry.record.phase == "interrupted" or sighting.launched != entry.record.launched:
             return
-        record, status = entry.record, sighting.status
-        self._board.sessions[key] = Entry(record, status, sighting.terminal)
+        record = replace(entry.record, agent=sighting.facts) if entry.running else entry.record
+        status, terminal = sighting.status, sighting.watch.terminal
+        self._board.sessions[key] = Entry(entry.record, status, sighting.watch, sighting.gauge)
         if sighting.ended and entry.running:
             # A shell that is left at its prompt, by Ctrl+D, passes on its last command's code. That is no failure.
             left = status.state == "idle" and (sighting.ended.code or 0) > 0
@@ -215,8 +204,8 @@ class Hub(Actor):
         if sighting.cwd and sighting.cwd != record.cwd:
             record = replace(record, cwd=sighting.cwd, project=await trio.to_thread.run_sync(project_of, sighting.cwd))
         # An actor's first sighting may be old news, replayed from its recording.
-        news = sighting.rang or (status.finished and not entry.seen.finished and entry.terminal is sighting.terminal)
-        record = replace(record, unseen=record.unseen or (news and not sighting.terminal.viewers))
+        news = sighting.rang or (status.finished and not entry.seen.finished and entry.terminal is terminal)
+        record = replace(record, unseen=record.unseen or (news and not terminal.viewers))
         await self._update(
             record, "state" if entry.running and status.state != entry.seen.state else None, must_save=False
         )
@@ -235,7 +224,7 @@ class Hub(Actor):
         ]
         for entry in [entry for entry in finished if entry.id != record.id][: 1 - FINISHED_SCREENS_KEPT]:
             await self._update(replace(entry.record, phase="closed"), must_save=False)
-            self._in_background(partial(self._forget, [entry.id]))
+            self._finish(entry.id, partial(self._forget, [entry.id]))
 
     # Names, layout and settings
 
@@ -297,7 +286,7 @@ class Hub(Actor):
         if record.phase == "closed":
             del self._board.sessions[record.id]
         self._keep_place_only_if_wanted(record.id)
-        self._board.changed(event, **entry.row())
+        self._board.changed(event, record.id, **entry.row())
 
     def _drop_unwanted_places(self) -> None:
         for key in {member for group in self._board.layout.groups for member in layout.members(group.root)}:
@@ -319,9 +308,3 @@ class Hub(Actor):
             await self._layout_changed.wait()
             with suppress(Refused):
                 await self._store.ask(Store.save_document, "layout", self._board.layout)
-
-
-def _cut_off(record: SessionRecord, why: str) -> SessionRecord:
-    """A shell can simply be started again. A command must not be run twice."""
-    returns = is_interactive_shell(record.harness, record.arguments)
-    return replace(record, phase="interrupted" if returns else "closed", note=why)

@@ -3,15 +3,18 @@
 import os
 import re
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from actors import Refused
-from harnesses.catalog import SHELL, Catalog
+from harnesses.catalog import SHELL, Catalog, is_agent
+from harnesses.hooks import hook_environment
 from harnesses.launch import launch_line
 from harnesses.shells import with_prompt_marks
 from hub.sessions.environment import Surroundings, session_environment
+from hub.sessions.resuming import opened, opening_for
 from hub.store.records import SessionRecord
 from hub.wire.frames import Frame
 
@@ -20,21 +23,57 @@ LONGEST_NAME = 64
 _UNFIT = re.compile(r"[,:]|^[-\s]|\s$")
 
 
-def order_for(record: SessionRecord, surroundings: Surroundings, catalog: Catalog, prompt: str | None) -> Frame:
+class Launching(NamedTuple):
+    """What a launch takes from whoever asked for it."""
+
+    surroundings: Surroundings
+    catalog: Catalog
+    scrollback: int
+    prompt: str | None = None
+
+
+def order_for(
+    record: SessionRecord, launching: Launching, hooks_file: Path, others: Sequence[SessionRecord]
+) -> tuple[SessionRecord, Frame]:
+    """The order, and the record with the conversation that it opens."""
+    surroundings, catalog, _, prompt = launching
     if not os.path.isdir(record.cwd):
         raise Refused(f"there is no folder {record.cwd}; create it, or choose another with --cwd")
     env = session_environment(record.id, record.cwd, surroundings.env, record.env_file, catalog)
     harness = catalog.harnesses.get(record.harness)
+    opening = opening_for(record, harness, env, others) if harness and is_agent(record.harness) else None
+    hooks = harness.hooks if harness else None
     program, *rest = launch_line(
-        catalog, record.harness, env, record.arguments, model=record.model, yolo=record.yolo, prompt=prompt
+        catalog,
+        record.harness,
+        env,
+        record.arguments,
+        model=record.model,
+        yolo=record.yolo,
+        prompt=prompt,
+        opening=opening,
+        hooks=hooks,
     )
     path = find_program(program, record.cwd, env)
     if not path:
         remedy = f"to fix that: {harness.install}" if harness else "check its spelling, its permissions and PATH"
         raise Refused(f"no command {program!r} was found that can be run; {remedy}")
     argv, env = with_prompt_marks([path, *rest], env) if record.harness == SHELL else ([path, *rest], env)
+    if hooks:
+        env |= hook_environment(hooks, env, _emptied(hooks_file))
     inherited = {"umask": surroundings.umask, "open_files": surroundings.open_files}
-    return {"argv": argv, "cwd": record.cwd, "env": env, "size": record.size, **inherited}
+    order = {"argv": argv, "cwd": record.cwd, "env": env, "size": record.size, **inherited}
+    return opened(record, opening) if is_agent(record.harness) else record, order
+
+
+def _emptied(file: Path) -> Path:
+    try:
+        file.parent.mkdir(0o700, exist_ok=True)
+        file.unlink(missing_ok=True)
+        file.touch(0o600)
+    except OSError as error:
+        raise Refused(f"cannot write {file}: {error.strerror}") from error
+    return file
 
 
 def find_program(program: str, cwd: str, env: Mapping[str, str]) -> str | None:

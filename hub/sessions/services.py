@@ -1,17 +1,24 @@
 """The daemon's fixed addresses, and what may be read without asking."""
 
+import os
+import shutil
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import trio
 
 from actors import Ref, Supervisor
+from harnesses.catalog import Catalog, shipped
 from hub.sessions.board import Board
 from hub.sessions.keeper_link import KeeperLink
+from hub.sessions.launching import project_of
 from hub.settings.file import SettingsFile
 from hub.store.store import Store
 from hub.terminal.sweeper import Sweeper
 from hub.wire.home import Home
+from schedules.clock import Alarms
+from schedules.watching import FileWatcher
 
 if TYPE_CHECKING:
     from hub.sessions.hub import Hub
@@ -23,6 +30,8 @@ class Services:
     settings: SettingsFile
     board: Board = field(default_factory=Board)
     sweeper: Sweeper = field(default_factory=Sweeper)
+    files: FileWatcher = field(default_factory=FileWatcher)
+    alarms: Alarms = field(default_factory=Alarms)
     stopping: trio.Event = field(default_factory=trio.Event)
     root: Ref[Supervisor] = field(default_factory=lambda: Ref("roost"))
     store: Ref[Store] = field(default_factory=lambda: Ref("store"))
@@ -30,3 +39,33 @@ class Services:
     hub: Ref["Hub"] = field(default_factory=lambda: Ref("hub"))
     sessions: Ref[Supervisor] = field(default_factory=lambda: Ref("sessions"))
     fronts: Ref[Supervisor] = field(default_factory=lambda: Ref("fronts"))
+
+    def screen_folder(self, session: str) -> Path:
+        return Path(self.home.path("screens"), session)
+
+    def hooks_file(self, session: str) -> Path:
+        return Path(self.home.path("hooks"), session)
+
+    def delete_files(self, session: str) -> None:
+        shutil.rmtree(self.screen_folder(session), ignore_errors=True)
+        self.hooks_file(session).unlink(missing_ok=True)
+
+    def delete_files_but(self, kept: set[str]) -> None:
+        for session in {
+            path.name for folder in (self.screen_folder(""), self.hooks_file("")) for path in folder.glob("*")
+        } - kept:
+            self.delete_files(session)
+
+    async def catalog(self, folder: str | None) -> Catalog:
+        """Roost's harnesses, the person's, and those of the project that a folder is in, if that is trusted."""
+        catalog = await trio.to_thread.run_sync(
+            lambda: shipped().with_folder(self.settings.path.with_name("harnesses"))
+        )
+        if folder is None:
+            return catalog
+        project = await trio.to_thread.run_sync(lambda: project_of(os.path.realpath(folder)))
+        own = Path(project, ".roost", "harnesses")
+        if await self.store.ask(Store.is_trusted, project):
+            return await trio.to_thread.run_sync(catalog.with_folder, own)
+        why = f"it is the project's own; read {own}, then run `roost trust` there"
+        return await trio.to_thread.run_sync(catalog.with_withheld, own, why)

@@ -4,30 +4,34 @@ It does not own the program, which is the keeper's child. A restart replays the 
 """
 
 import os
-import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
+import psutil
 import trio
 
-from actors import Actor, Refused, Serve, Wakeup
-from harnesses import program_status
-from harnesses.catalog import is_agent
+from actors import Actor, Refused, Serve
+from harnesses.catalog import COMMAND, Catalog, is_agent, shipped
+from harnesses.launch import recognise
 from harnesses.shells import is_interactive_shell
+from hub.sessions.agent import Agent, Run
+from hub.sessions.digest import Gauge
 from hub.sessions.keeper_link import Program
-from hub.sessions.shell import ShellWatch
-from hub.sessions.status import Status, decide
-from hub.store.records import SessionRecord
+from hub.sessions.services import Services
+from hub.sessions.shell import Foreground, ShellWatch
+from hub.sessions.status import Status
+from hub.sessions.watch import Watch
+from hub.store.records import AgentFacts, SessionRecord
 from hub.terminal.emulator import Colours, Size
 from hub.terminal.encode import encode_key, encode_text
 from hub.terminal.keys import Key
 from hub.terminal.screen import Screen
-from hub.terminal.sweeper import Sweeper
 from hub.terminal.terminal import Terminal
 
-STARTS_WITHIN = 15  # An agent that has reported nothing by then is `unknown`.
-REPORT_EVERY = 0.02  # However fast a program changes its mind, the hub hears no more often than this.
+# However fast a program changes its mind, the hub hears no more often than this. Reading a screen costs more.
+REPORT_EVERY, READ_EVERY = 0.02, 0.05
 
 # One at a time, so that if the emulator crashes the daemon, only the session that did it is blamed.
 _restoring = trio.CapacityLimiter(1)
@@ -35,9 +39,12 @@ _restoring = trio.CapacityLimiter(1)
 
 @dataclass(frozen=True)
 class Sighting:
-    terminal: Terminal
+    launched: float  # It tells this run of the session from one before a resume.
+    watch: Watch
     status: Status
-    cwd: str | None
+    facts: AgentFacts
+    gauge: Gauge
+    cwd: str | None = None
     rang: bool = False
     ended: Program | None = None
 
@@ -45,34 +52,36 @@ class Sighting:
 class Session(Actor):
     def __init__(
         self,
+        services: Services,
         record: SessionRecord,
         program: Program | None,
-        folder: Path,
         scrollback: int,
         colours: Colours,
-        sweeper: Sweeper,
         report: Callable[[Sighting], Awaitable[None]],
     ) -> None:
-        self._record, self._program, self._sweeper, self._report = record, program, sweeper, report
-        self._screen_facts = folder, Size(*record.size), scrollback, colours
-        self._shell: ShellWatch | None = None
-        self._stirred, self._rang = Wakeup(), False
+        entry = services.board.sessions.get(record.id)  # After a restart, it has the newer facts.
+        self._services, self._record, self._program = services, entry.record if entry else record, program
+        self._screen_facts = services.screen_folder(record.id), Size(*record.size), scrollback, colours
+        self._report, self._rang = report, False
         self._reported: Sighting | None = None
+        self._catalog: Catalog | None = None
+        self._following, self._in_front = trio.CancelScope(), Foreground(0)
 
     async def run(self, serve: Serve) -> None:
-        fresh = not self._screen_facts[0].exists()
+        record, folder = self._record, self._screen_facts[0]
+        fresh = not folder.exists()
         screen = await trio.to_thread.run_sync(Screen, *self._screen_facts, limiter=None if fresh else _restoring)
         program = self._program if self._program and self._program.master >= 0 else None
-        self._terminal = Terminal(screen, os.dup(program.master) if program else None, self._sweeper)
-        screen.on_status, self._terminal.on_unheard_bell = self._stirred.set, self._on_bell
-        async with trio.open_nursery() as tasks:
-            tasks.start_soon(self._terminal.run)
-            if program and is_interactive_shell(self._record.harness, self._record.arguments):
-                self._shell = ShellWatch(self._terminal, program.pid, self._stirred.set)
-                await tasks.start(self._shell.run)
+        self._terminal = Terminal(screen, os.dup(program.master) if program else None, self._services.sweeper)
+        self._terminal.on_unheard_bell, self._watch = self._on_bell, Watch(record, self._terminal, folder)
+        async with trio.open_nursery() as self._tasks:
+            self._tasks.start_soon(self._terminal.run)
+            if program:
+                await self._tasks.start(self._watch.box.run)
+                await self._find_out_what_runs(program)
             await self._report_changes()
             if program:
-                tasks.start_soon(self._follow, program)
+                self._tasks.start_soon(self._follow, program)
             await serve()
 
     async def terminal(self) -> Terminal:
@@ -90,33 +99,86 @@ class Session(Actor):
         except Refused as refusal:
             raise Refused(f"cannot type into {self._record.name}: {refusal}") from None
 
+    # Which agent is in it
+
+    async def _find_out_what_runs(self, program: Program) -> None:
+        record = self._record
+        if is_interactive_shell(record.harness, record.arguments):
+            self._watch.shell = ShellWatch(self._terminal, program.pid, self._watch.stirred.set, self._look_for_agent)
+            self._watch.set_agent(None)
+            await self._tasks.start(self._watch.shell.run)
+            return
+        catalog = await self._harnesses()
+        name = recognise(catalog, record.arguments) if record.harness == COMMAND else record.harness
+        # A mistake made in its file since the launch must not leave a running agent unread.
+        if name and is_agent(name) and (harness := catalog.harnesses.get(name) or shipped().harnesses.get(name)):
+            by_hand = record.arguments if name != record.harness else ()
+            await self._take_on(Run(name, harness, program.pid, program.env, record.cwd, record.launched, by_hand))
+
+    async def _look_for_agent(self, front: Foreground) -> None:
+        agent, before, self._in_front = self._watch.agent, self._in_front, front
+        if front == before or (agent and agent.run.pid == front.pid):  # An agent may rename itself.
+            return
+        run = None
+        if not front.is_shell and (name := recognise(catalog := await self._harnesses(), front.command)):
+            with suppress(psutil.Error):
+                process = psutil.Process(front.pid)
+                env = {**(self._program.env if self._program else {}), **process.environ()}
+                facts = front.pid, env, process.cwd(), process.create_time(), front.command
+                run = Run(name, catalog.harnesses[name], *facts)
+        if run or agent:
+            await self._take_on(run)
+
+    async def _harnesses(self) -> Catalog:
+        self._catalog = self._catalog or await self._services.catalog(self._record.cwd)
+        return self._catalog
+
+    async def _take_on(self, run: Run | None) -> None:
+        async def follow(agent: Agent, scope: trio.CancelScope, task_status: trio.TaskStatus[None]) -> None:
+            with scope:
+                await agent.follow(task_status)
+
+        self._following.cancel()
+        self._following = trio.CancelScope()
+        agent = run and Agent(self._services, self._record, self._watch.facts, run, self._watch.stirred.set)
+        self._watch.set_agent(agent)
+        if agent:
+            await self._tasks.start(partial(follow, agent, self._following))
+
+    # Telling the hub
+
     def _on_bell(self) -> None:
         self._rang = True
-        self._stirred.set()
+        self._watch.stirred.set()
 
     async def _follow(self, program: Program) -> None:
+        watch = self._watch
         async with trio.open_nursery() as tasks:
             tasks.start_soon(self._keep_reporting)
             await program.ended.wait()
             tasks.cancel_scope.cancel()
-        last = self._shell.status if self._shell else Status("unknown")
+        last = watch.shell.status if watch.shell else Status("unknown")
         await self._terminal.drain()
-        await self._report(Sighting(self._terminal, last, None, ended=program))
+        await self._report(Sighting(self._record.launched, watch, last, watch.facts, self._gauge(), ended=program))
+        if watch.agent:
+            await watch.agent.catch_up(transcript_too=True)  # Its last words may hold a receipt, and what it cost.
+        self._following.cancel()
 
     async def _keep_reporting(self) -> None:
         while True:
-            with trio.move_on_after(self._start_ends_in() or float("inf")):
-                await self._stirred.wait()
+            with trio.move_on_at(self._watch.look_again_at):
+                await self._watch.stirred.wait()
             await self._report_changes()
-            await trio.sleep(REPORT_EVERY)
-
-    def _start_ends_in(self) -> float:
-        return max(0, self._record.created + STARTS_WITHIN - time.time()) if is_agent(self._record.harness) else 0
+            await trio.sleep(READ_EVERY if self._watch.agent else REPORT_EVERY)
 
     async def _report_changes(self) -> None:
-        report, shell = program_status.deciding(self._terminal.screen.reports), self._shell
-        status = decide(report, shell.status if shell else None, starting=self._start_ends_in() > 0)
-        sighting = Sighting(self._terminal, status, shell.cwd if shell else None, self._rang)
+        watch = self._watch
+        status, cwd = watch.look(), watch.shell.cwd if watch.shell else None
+        watch.tell_listeners()
+        sighting = Sighting(self._record.launched, watch, status, watch.facts, self._gauge(), cwd, self._rang)
         if sighting.rang or sighting != self._reported:
             self._reported, self._rang = sighting, False
             await self._report(sighting)
+
+    def _gauge(self) -> Gauge:
+        return self._watch.agent.gauge if self._watch.agent else Gauge()

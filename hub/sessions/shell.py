@@ -1,10 +1,10 @@
 """Telling what a shell is doing from who has its terminal, and cleaning up after the programs that it runs."""
 
 import os
-import termios
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import psutil
 import trio
@@ -12,7 +12,7 @@ import trio
 from harnesses.catalog import COMMAND
 from harnesses.shells import is_interactive_shell
 from hub.sessions.status import Status
-from hub.terminal.encode import FOCUS_EVENTS, wants_extended_keys
+from hub.terminal.encode import FOCUS_EVENTS, PASTE_END, wants_extended_keys
 from hub.terminal.terminal import Terminal
 
 SETTLE = 0.04  # Between reading a line and starting its command, a shell still has the terminal.
@@ -22,35 +22,53 @@ _INPUT_MODES_OFF = b"\x1b[?9;1000;1002;1003;1005;1006;1015;1016;1004l\x1b[<99u\x
 _CLEAR_REPORTS = b"\x1b]7501;state=clear\x1b\\"
 
 
+class Foreground(NamedTuple):
+    """The process that has a terminal."""
+
+    pid: int
+    name: str = ""
+    command: tuple[str, ...] = ()
+    is_shell: bool = False
+
+
+def foreground_of(terminal: Terminal) -> Foreground:
+    if pid := terminal.foreground:
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            name, command = process.name(), tuple(process.cmdline())
+            return Foreground(pid, name, command, is_interactive_shell(COMMAND, [name.lstrip("-"), *command[1:]]))
+    return Foreground(pid)
+
+
 class ShellWatch:
-    def __init__(self, terminal: Terminal, pid: int, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        terminal: Terminal,
+        pid: int,
+        on_change: Callable[[], None],
+        on_front: Callable[[Foreground], Awaitable[None]],
+    ) -> None:
         self.status = Status("starting")
         self.cwd: str | None = None
-        self._terminal, self._pid, self._on_change = terminal, pid, on_change
-        self._foreground = pid
-        self._in_shell = True
+        self._terminal, self._pid, self._on_change, self._on_front = terminal, pid, on_change, on_front
+        self.foreground = Foreground(pid, is_shell=True)
         self._line_editors: set[str] = set()
         self._answered = terminal.screen.written > 0
         self._entered_at = 0.0
         self._stirred = trio.Event()
         terminal.listeners.append(self._on_output)
-        terminal.on_input = self._on_input
 
-    def _on_input(self, data: bytes) -> None:
+    def on_input(self, data: bytes) -> None:
         # So that `keys ... Enter` and then `wait` cannot find the prompt that was there before.
-        if (b"\r" in data or b"\n" in data) and self.status.state in ("idle", "starting"):
+        entered = (b"\r" in data or b"\n" in data) and not data.endswith(PASTE_END)
+        if entered and self.status.state in ("idle", "starting"):
             self._answered, self._entered_at = False, time.monotonic()
             self._set(Status("working"))
 
     def _on_output(self) -> None:
         self._answered = True
-        if self._in_shell or self._foreground != self._who_has_it():
+        if self.foreground.is_shell or self.foreground.pid != self._terminal.foreground:
             self._stirred.set()
-
-    def _who_has_it(self) -> int:
-        with suppress(OSError):
-            return os.tcgetpgrp(self._terminal.master) if self._terminal.master is not None else 0
-        return 0
 
     async def run(self, task_status: trio.TaskStatus[None]) -> None:
         if self._answered:  # It was running before this daemon was, and must not seem to be starting again.
@@ -69,14 +87,13 @@ class ShellWatch:
         if time.monotonic() - self._entered_at < SETTLE:
             self._stirred.set()
             return
-        self._foreground, name, self._in_shell = self._who_has_it(), "", False
+        # Asked each time, because a shell can start another, or become something else by `exec`.
+        self.foreground = foreground_of(self._terminal)
+        pid, name, _, in_shell = self.foreground
         with suppress(psutil.Error):
-            if self._foreground:
-                name = (process := psutil.Process(self._foreground)).name()
-                # Asked each time, because a shell can start another, or become something else by `exec`.
-                self._in_shell = is_interactive_shell(COMMAND, [name.lstrip("-"), *process.cmdline()[1:]])
-            self.cwd = psutil.Process(self._foreground if self._in_shell else self._pid).cwd()
-        if not self._in_shell:
+            self.cwd = psutil.Process(pid if in_shell else self._pid).cwd()
+        await self._on_front(self.foreground)
+        if not in_shell:
             self._set(Status("working", name))
         elif self._at_prompt(name):
             self._set(Status("idle"))
@@ -86,13 +103,9 @@ class ShellWatch:
 
     def _at_prompt(self, shell: str) -> bool:
         """A line editor's raw mode tells a prompt from a builtin or a subshell, where the shell has one."""
-        raw = False
-        if (master := self._terminal.master) is not None:
-            with suppress(termios.error):
-                raw = not termios.tcgetattr(master)[3] & termios.ICANON
-        if raw:
+        if raw := self._terminal.raw:
             self._line_editors.add(shell)
-        return self._answered and (raw or (self._foreground == self._pid and shell not in self._line_editors))
+        return self._answered and (raw or (self.foreground.pid == self._pid and shell not in self._line_editors))
 
     async def _clean_up(self) -> None:
         """A program that died left its modes on, and the shell would show each mouse move and key as junk."""
@@ -103,17 +116,17 @@ class ShellWatch:
         if (
             left_on
             and not await trio.to_thread.run_sync(self._runs_a_widget)
-            and self._who_has_it() == self._foreground
+            and self._terminal.foreground == self.foreground.pid
         ):
             await self._terminal.inject(_INPUT_MODES_OFF)
 
     def _runs_a_widget(self) -> bool:
         """A history picker that the line editor runs shares the shell's process group, and its modes are wanted."""
-        shell = self._foreground
+        shell = self.foreground.pid
         with suppress(psutil.Error, OSError):
             return any(os.getpgid(child.pid) == shell for child in psutil.Process(shell).children())
         return False
 
     def _set(self, status: Status) -> None:
-        self.status = status
+        self.status = status._replace(source="shell")
         self._on_change()

@@ -35,3 +35,19 @@ PROGRAM_CLIPBOARD = Setting(
 ESCAPE_TIME = Setting(
     "console.escape-time", 25, "Milliseconds to wait for the rest of a key that starts with Escape.", within=(0, 1000)
 )
+
+TYPING_PAUSE = Setting(
+    "outbox.typing-pause", 3.0, "Seconds after a person's last key in which nothing is sent there.", within=(0, 600)
+)
+DRAFT_PATIENCE = Setting(
+    "outbox.draft-patience",
+    120.0,
+    "Seconds that an untouched draft holds a message up, before it is put aside and then put back.",
+    within=(0, 86400),
+)
+LONG_HOLD = Setting("outbox.long-hold", 300.0, "Seconds after which a held message is announced.", within=(0.1, 86400))
+CONTINUE_AFTER_LIMIT = Setting(
+    "outbox.continue-after-limit",
+    True,
+    "At a usage limit, hold the account's messages until it lifts, and then have the agent continue.",
+)

@@ -27,6 +27,23 @@ MIGRATIONS: Sequence[str] = (
     CREATE TABLE documents (name TEXT PRIMARY KEY, content TEXT NOT NULL);
     """,
     "CREATE TABLE trusted_projects (path BLOB PRIMARY KEY)",
+    """
+    CREATE TABLE messages (
+        id      INTEGER PRIMARY KEY,
+        request TEXT NOT NULL UNIQUE,
+        closed  REAL,          -- When nothing was left to do for it
+        record  TEXT NOT NULL  -- JSON
+    );
+    CREATE INDEX messages_by_closing ON messages (closed);
+    CREATE TABLE usage (
+        conversation TEXT NOT NULL,
+        day          TEXT NOT NULL,
+        model        TEXT NOT NULL,
+        record       TEXT NOT NULL,  -- JSON
+        PRIMARY KEY (conversation, day, model)
+    );
+    CREATE INDEX usage_by_day ON usage (day);
+    """,
 )
 BACKUPS_KEPT = 7
 

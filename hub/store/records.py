@@ -4,13 +4,41 @@ from typing import Literal
 
 from msgspec import Struct
 
-from harnesses.definition import CtrlCExits
+from harnesses.conversation import Outcome
+from harnesses.definition import CtrlCExits, TranscriptFormat
 
 # running      it has a program
 # ended        its program ended, and its screen is kept
 # interrupted  a shutdown or a reboot ended it, and it will be brought back
 # closed       only this record is left
 Phase = Literal["running", "ended", "interrupted", "closed"]
+
+
+class Transcript(Struct, frozen=True):
+    format: TranscriptFormat
+    path: str
+
+
+class Pause(Struct, frozen=True):
+    """It applies to the messages that were both made and due before these times."""
+
+    why: str
+    made_before: float
+    due_before: float
+
+
+class AgentFacts(Struct, frozen=True, kw_only=True):
+    """What a session's actor has learned of the agent in it, and must not forget."""
+
+    by_hand: str | None = None  # The harness of one that runs in a shell just now.
+    conversation: str | None = None
+    transcript: Transcript | None = None
+    box_found: bool = False
+    spoken_to: bool = False
+    # Messages made before this were meant for an agent in this shell. It is infinite until a person uses the shell.
+    hosted_until: float = 0
+    setback: str = ""  # Why its last turn did not end well.
+    pause: Pause | None = None
 
 
 class SessionRecord(Struct, frozen=True, kw_only=True):
@@ -33,3 +61,69 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     note: str = ""  # Why it ended, where the code does not say.
     left: bool = False  # A person left it, so whatever its code, it did not fail.
     unseen: bool = False
+    prompted: bool = False  # It was given a prompt as an argument.
+    resumed: float | None = None
+    agent: AgentFacts = AgentFacts()
+    parked: Pause | None = None
+
+    @property
+    def launched(self) -> float:
+        return self.resumed or self.created
+
+
+# `held` is never stored: it is how a queued message is shown while something stands in its way.
+MessageState = Literal["scheduled", "queued", "sending", "delivered", "unconfirmed", "failed", "cancelled", "expired"]
+
+
+Ending = Literal[Outcome, "exited"]
+
+
+class Attempt(Struct, frozen=True):
+    """Stored before the first byte is written, so that no later daemon writes the text again."""
+
+    at: float
+    fingerprint: str
+    heard: dict[str, int]  # How many prompts each source had told of. Only later ones are evidence.
+    to_shell: bool = False
+    pasted: bool = False  # The program has read all of it.
+
+
+class Message(Struct, frozen=True, kw_only=True):
+    id: str = ""
+    request: str  # The same for a request that is repeated, which therefore adds nothing.
+    session: str
+    to: str  # The session's name when this was made.
+    sender: str = ""  # A person, if empty.
+    text: str
+    created: float
+    touched: float  # When a person last asked for it to go.
+    due: float
+    order: float  # Its place in the queue: its due time, unless it was moved.
+    after: str | None = None  # A session whose turns must end first.
+    expires: float | None = None
+    steer: bool = False
+    force: bool = False
+    continues: bool = False  # It takes up a turn that a usage limit cut short.
+    state: MessageState
+    reason: str = ""
+    evidence: str = ""
+    late: float = 0  # Seconds that it was overdue because Roost was not running.
+    attempt: Attempt | None = None
+    settled: float | None = None  # When it reached its present state, if that is a final one.
+    outcome: Ending | None = None  # Of the turn that it started.
+    answer: str = ""
+    draft: str = ""  # A person's, which made way for it and is yet to be put back.
+
+
+class Spent(Struct, frozen=True):
+    day: str
+    model: str
+    tokens: tuple[int, ...]  # Input, output, read from the cache, written to it.
+    cost: float | None
+
+
+class UsageRow(Struct, frozen=True):
+    conversation: str
+    session: str
+    project: str
+    spent: Spent

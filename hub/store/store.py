@@ -5,7 +5,7 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,14 +15,14 @@ import trio
 
 from actors import Actor, Refused, Serve
 from hub.store.database import back_up_daily, open_database
-from hub.store.records import SessionRecord
+from hub.store.records import Message, SessionRecord, UsageRow
 from schedules.clock import sleep_until
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-CLOSED_SESSIONS_LISTED = 1000
+FINISHED_LISTED = 1000
 
 
 class Store(Actor):
@@ -49,11 +49,45 @@ class Store(Actor):
         return await self._sessions("WHERE NOT closed ORDER BY created")
 
     async def closed_sessions(self) -> list[SessionRecord]:
-        return await self._sessions("WHERE closed ORDER BY created DESC LIMIT ?", CLOSED_SESSIONS_LISTED)
+        return await self._sessions("WHERE closed ORDER BY created DESC LIMIT ?", FINISHED_LISTED)
 
     async def find_session(self, name: str) -> SessionRecord | None:
         found = await self._sessions("WHERE id = ?1 OR name = ?1 ORDER BY created DESC LIMIT 1", name)
         return found[0] if found else None
+
+    async def session_names(self) -> dict[str, str]:
+        return dict(await self._execute("SELECT id, name FROM sessions"))
+
+    async def save_messages(self, messages: Sequence[tuple[Message, float | None]]) -> None:
+        """Each with the time at which nothing more is to be done for it, if there is one."""
+        rows = ((int(each.id), each.request, closed, _encode(each)) for each, closed in messages)
+        await self._transact(
+            lambda: self._database.executemany("INSERT OR REPLACE INTO messages VALUES (?, ?, ?, ?)", rows)
+        )
+
+    async def last_message_id(self) -> int:
+        return int((await self._execute("SELECT coalesce(max(id), 0) FROM messages"))[0][0])
+
+    async def open_messages(self, now: float) -> list[Message]:
+        return await self._records(Message, "messages WHERE closed IS NULL OR closed > ?", now)
+
+    async def latest_messages(self) -> list[Message]:
+        return await self._records(Message, "messages ORDER BY id DESC LIMIT ?", FINISHED_LISTED)
+
+    async def find_message(self, key: int) -> Message | None:
+        return next(iter(await self._records(Message, "messages WHERE id = ?", key)), None)
+
+    async def requested(self, request: str) -> Message | None:
+        return next(iter(await self._records(Message, "messages WHERE request = ?", request)), None)
+
+    async def save_usage(self, usage: Sequence[UsageRow]) -> None:
+        rows = ((each.conversation, each.spent.day, each.spent.model, _encode(each)) for each in usage)
+        await self._transact(
+            lambda: self._database.executemany("INSERT OR REPLACE INTO usage VALUES (?, ?, ?, ?)", rows)
+        )
+
+    async def usage(self, since: str) -> list[UsageRow]:
+        return await self._records(UsageRow, "usage WHERE day >= ?", since)
 
     async def set_trust(self, project: str, trusted: bool) -> None:
         add, remove = "INSERT OR IGNORE INTO trusted_projects VALUES (?)", "DELETE FROM trusted_projects WHERE path = ?"
@@ -70,13 +104,19 @@ class Store(Actor):
         return _decode(rows[0][0], type(default)) if rows else default
 
     async def _sessions(self, condition: str, *values: object) -> list[SessionRecord]:
-        rows = await self._execute(f"SELECT record FROM sessions {condition}", *values)
-        return [_decode(record, SessionRecord) for (record,) in rows]
+        return await self._records(SessionRecord, f"sessions {condition}", *values)
+
+    async def _records(self, kind: type[T], source: str, *values: object) -> list[T]:
+        query = f"SELECT record FROM {source}"
+        return await self._transact(lambda: [_decode(row[0], kind) for row in self._database.execute(query, values)])
 
     async def _execute(self, statement: str, *values: object) -> Sequence[Any]:
-        def transaction() -> Sequence[Any]:
+        return await self._transact(lambda: self._database.execute(statement, values).fetchall())
+
+    async def _transact(self, work: Callable[[], T]) -> T:
+        def transaction() -> T:
             with self._database:
-                return self._database.execute(statement, values).fetchall()
+                return work()
 
         try:
             return await trio.to_thread.run_sync(transaction)

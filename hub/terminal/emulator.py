@@ -21,6 +21,7 @@ HEAVIEST_HISTORY = 8  # Times the size of plain text. Past that, fewer lines are
 
 GRAPHEME_WIDTHS = 2027
 SYNCHRONIZED = 2026
+CURSOR_SHOWN = 25
 
 
 class Size(NamedTuple):
@@ -173,6 +174,11 @@ class Emulator:
     @property
     def end(self) -> Point:
         return Point(self.history + self.size.rows - 1, self.cols - 1)
+
+    @property
+    def cursor(self) -> Point:
+        row = self.history + self._get(lib.GHOSTTY_TERMINAL_DATA_CURSOR_Y, "uint16_t*")
+        return Point(row, self._get(lib.GHOSTTY_TERMINAL_DATA_CURSOR_X, "uint16_t*"))
 
     def ref(self, point: Point) -> Any:
         return native.grid_ref(self.handle, native.at(min(point.x, self.cols - 1), point.y))

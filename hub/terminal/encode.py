@@ -8,6 +8,7 @@ from hub.terminal.keys import ALT, CTRL, NAMED, SHIFT, SUPER, Key, Mouse
 from hub.terminal.native import check, ffi, lib
 
 BRACKETED_PASTE, FOCUS_EVENTS, ANY_MOTION, WHEEL_AS_ARROWS, COLOUR_REPORTS = 2004, 1004, 1003, 1007, 2031
+PASTE_END = b"\x1b[201~"
 _ALL_KEYS_AS_CODES = 8
 
 _SPELLED = {"BSpace": "BACKSPACE", "PageUp": "PAGE_UP", "PageDown": "PAGE_DOWN"} | {

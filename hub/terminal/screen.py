@@ -11,7 +11,9 @@ import msgspec
 
 from harnesses import program_status
 from harnesses.program_status import Report
+from harnesses.screens import Glance
 from hub.terminal.emulator import SYNCHRONIZED, Colours, Emulator, Point, Size
+from hub.terminal.glance import glance_at
 from hub.terminal.native import EmulatorError
 from hub.terminal.picture import Picture
 from hub.terminal.poison import guarded_replay
@@ -23,12 +25,21 @@ REPLAY_SPEED = 100 << 20  # Bytes a second, for ordinary output.
 LONGEST_HOLD = 1.0
 FRAME = 1 / 60
 
-_STATUS_RESET = re.compile(rb"\x1b(?:c|\]133;A)")  # The library has no callback for these.
+# The library has no callback for a full reset, or for a shell's marks.
+_RESET_OR_MARK = re.compile(rb"\x1b(?:c|\]133;(?:([AC])|D(?:;(\d{1,3})|;?)[\a\x1b;]))")
+_LONGEST_MARK = 12
 _LOST = b"\x1b[2m[Roost could not restore this screen. The program was not touched.]\x1b[0m\r\n"
 
 
 def _ignore(*_: object) -> None:
     pass
+
+
+class Marks(msgspec.Struct, frozen=True):
+    """What OSC 133 has said."""
+
+    running: bool | None = None  # None until the first mark.
+    code: int | None = None  # Of the last command.
 
 
 class Screen:
@@ -40,6 +51,8 @@ class Screen:
         self.on_bell: Callable[[], None] = _ignore
         self.on_copy: Callable[[str], None] = _ignore
         self.watched = self._reports_status = False
+        # Counted, because a turn may begin and end between two looks.
+        self.starts, self.started_at, self.reported_at = 0, 0.0, 0.0
         self.unanswered: list[bytes] = []  # Replies that the last daemon did not live to send.
         self._tail, self._held_at, self._pictured_at = b"", time.monotonic(), 0.0
 
@@ -64,6 +77,7 @@ class Screen:
             self.emulator.set_colours(colours)
             self.emulator.listen(self)
             self.reports = msgspec.convert(checkpoint.facts["reports"], dict[str, Report])
+            self.marks = msgspec.convert(checkpoint.facts.get("marks", {}), Marks)
             self.title = self.emulator.title
 
         if self._recording.empty:
@@ -118,6 +132,7 @@ class Screen:
             "size": self.emulator.size,
             "scrollback": self._scrollback,
             "reports": msgspec.to_builtins(self.reports),
+            "marks": msgspec.to_builtins(self.marks),
         }
         try:
             self._recording.checkpoint(Checkpoint(facts, self.emulator.snapshot()))
@@ -127,13 +142,28 @@ class Screen:
 
     def _feed(self, data: bytes) -> None:
         recent, done = self._tail + data, len(self._tail)
-        self._tail = recent[-6:]  # For a sequence that is split over two reads.
+        self._tail = recent[-_LONGEST_MARK:]  # For a sequence that is split over two reads.
         self._reports_status = self._reports_status or bool(self.reports) or b"\x1b]7501;" in recent
-        for reset in _STATUS_RESET.finditer(recent) if self._reports_status else ():
-            if reset.end() > done:
-                self.emulator.feed(recent[done : (done := reset.end())])
-                self._report({} if reset[0] == b"\x1bc" else program_status.after_program_ended(self.reports))
+        for found in _RESET_OR_MARK.finditer(recent) if self._reports_status or b"\x1b]133;" in recent else ():
+            if found.end() > done:
+                self.emulator.feed(recent[done : (done := found.end())])
+                self._take_mark(found)
         self.emulator.feed(recent[done:])
+
+    def _take_mark(self, found: re.Match[bytes]) -> None:
+        if found[0] == b"\x1bc":
+            self._report({})
+        elif found[1] == b"A":
+            self.marks = Marks(False, self.marks.code)
+            self._report(program_status.after_program_ended(self.reports))
+        else:
+            self.marks = Marks(found[1] == b"C", int(found[2]) if found[2] else None)
+            if self.marks.running and not self.reports:
+                self._count_start()
+            self.on_status()
+
+    def _count_start(self) -> None:
+        self.starts, self.started_at = self.starts + 1, time.monotonic()
 
     # Reading
 
@@ -162,10 +192,24 @@ class Screen:
         top = 0 if scrollback else self.emulator.history
         count = self.emulator.end.y + 1 - top
         if ansi:
-            rows = (self._picture or Picture(self.emulator)).window(top, count, self.emulator.cols, {}, for_pane=False)
-            return [row.decode() for row in rows]
+            return self._styled(top, count)
         lines = self.emulator.text(Point(top, 0), self.emulator.end).split("\n")
         return lines + [""] * (count - len(lines))
+
+    def glance(self) -> Glance:
+        return glance_at(self.lines(scrollback=False, ansi=True))
+
+    def cursor_row(self) -> str:
+        """Without what is dim."""
+        return glance_at(self._styled(self.emulator.cursor.y, 1)).bright.rstrip()
+
+    def before_cursor(self) -> str:
+        cursor = self.emulator.cursor
+        return self.emulator.text(Point(cursor.y, 0), cursor)
+
+    def _styled(self, top: int, count: int) -> list[str]:
+        rows = (self._picture or Picture(self.emulator)).window(top, count, self.emulator.cols, {}, for_pane=False)
+        return [row.decode() for row in rows]
 
     # What the emulator calls
 
@@ -182,6 +226,11 @@ class Screen:
             self._report(program_status.apply(self.reports, report))
 
     def _report(self, reports: dict[str, Report]) -> None:
+        before, now = (each.get(program_status.ROOT) for each in (self.reports, reports))
+        if now != before:
+            self.reported_at = time.monotonic()
+        if now and now.state == "working" and before and before.state not in ("working", "blocked"):
+            self._count_start()
         self.reports = reports
         self.on_status()
 

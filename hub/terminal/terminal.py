@@ -17,6 +17,7 @@ from hub.terminal.io import TURN, Outlet, keyboards
 from hub.terminal.recording import READ
 from hub.terminal.screen import Screen
 from hub.terminal.sweeper import Sweeper
+from hub.wire.system import unread_input
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ class Terminal:
         self._sweeper, self._urgent, self._bite = sweeper, False, READ
         self.viewers: list[Viewer] = []  # Consoles that show it.
         self.listeners: list[Callable[[], None]] = []  # Others who are told of output.
-        self.on_input: Callable[[bytes], None] = lambda _: None
+        self.on_input: Callable[[bytes, bool], None] = lambda _data, _by_person: None
         self.on_unheard_bell: Callable[[], None] = lambda: None
         self.closed = False
         self._outlet = Outlet(master) if master is not None else None
@@ -88,7 +89,7 @@ class Terminal:
                 if not (self.viewers or self._urgent):
                     await self._sweeper.serve(self.master, self._swept)
                 await trio.lowlevel.wait_readable(self.master)
-                await self._until_ready()
+                await self.until_ready()
                 if self._take_turn() is None:
                     await trio.sleep(REOPEN_EVERY)  # It may open /dev/tty again, and there is no event for that.
 
@@ -133,7 +134,7 @@ class Terminal:
         with trio.move_on_after(1):  # Something that it left behind may go on writing.
             while self.master is not None:
                 await trio.lowlevel.checkpoint()
-                await self._until_ready()
+                await self.until_ready()
                 if not self._take_turn():
                     break
         self._let_go()
@@ -174,13 +175,36 @@ class Terminal:
 
     # Input
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes, *, by_person: bool = True) -> None:
         if not self._outlet:
             raise Refused("its program has ended")
         if len(self._outlet.backlog) + len(data) > MOST_INPUT:
             raise Refused(f"its program has {MOST_INPUT >> 20} MiB of input still to read, so this was not sent")
         self._outlet.write(data)
-        self.on_input(data)
+        self.on_input(data, by_person)
+
+    @property
+    def unread(self) -> int:
+        """How much input the program has yet to take."""
+        return len(self._outlet.backlog) + unread_input(self.master) if self._outlet and self.master else 0
+
+    @property
+    def foreground(self) -> int:
+        """The process group that has the terminal, or 0."""
+        with suppress(OSError):
+            return os.tcgetpgrp(self.master) if self.master is not None else 0
+        return 0
+
+    @property
+    def raw(self) -> bool:
+        """Whether the program takes each key as it comes, and not a line at a time."""
+        with suppress(termios.error):
+            return self.master is not None and not termios.tcgetattr(self.master)[3] & termios.ICANON
+        return False
+
+    def catch_up(self) -> bool:
+        """Take in what the program has written by this instant, and say whether that is now all on the screen."""
+        return self.master is not None and self.ready and any(self._take_turn() == 0 for _ in range(3))
 
     def catch_echo(self) -> None:
         """Wait a moment for the program's answer to a key, which saves it a turn of the loop behind other work."""
@@ -225,7 +249,7 @@ class Terminal:
     def ready(self) -> bool:
         return not self.emulator.on_loan and self.emulator.size == self.size
 
-    async def _until_ready(self) -> None:
+    async def until_ready(self) -> None:
         while not self.ready:
             await self._resumed.park()
 
@@ -241,7 +265,7 @@ class Terminal:
 
     async def inject(self, data: bytes) -> None:
         """Show the emulator something as though the program had written it."""
-        await self._until_ready()
+        await self.until_ready()
         self.screen.inject(data)
         self._changed()
 

@@ -17,6 +17,13 @@ if sys.platform == "darwin":
     def clipboard_commands() -> list[list[str]]:
         return [["pbcopy"]]
 
+    def unread_input(master: int) -> int:
+        """How many bytes wait in the kernel for the program on a terminal's other side."""
+        import fcntl
+        import termios
+
+        return int.from_bytes(fcntl.ioctl(master, termios.TIOCOUTQ, bytes(4)), sys.byteorder)
+
     UTF8_INPUT = 0x4000  # IUTF8, which the termios module lacks before Python 3.13.
 
 else:
@@ -39,5 +46,19 @@ else:
             ("WSL_DISTRO_NAME", ["clip.exe"]),
         ]
         return [command for variable, command in by_variable if os.environ.get(variable)]
+
+    def unread_input(master: int) -> int:
+        """How many bytes wait in the kernel for the program on a terminal's other side."""
+        import fcntl
+        import termios
+
+        try:
+            other_side = fcntl.ioctl(master, 0x5441, os.O_RDONLY | os.O_NOCTTY | os.O_CLOEXEC)  # TIOCGPTPEER
+        except OSError:
+            return 0
+        try:
+            return int.from_bytes(fcntl.ioctl(other_side, termios.FIONREAD, bytes(4)), sys.byteorder)
+        finally:
+            os.close(other_side)
 
     UTF8_INPUT = 0o40000

@@ -76,3 +76,31 @@ def test_shells_and_commands_are_not_agents():
 def test_a_shell_is_interactive_unless_it_is_given_something_to_run(line, interactive):
     harness, *arguments = line.split()
     assert is_interactive_shell(harness, arguments) is interactive
+
+
+@pytest.mark.parametrize(
+    "chosen", [["--resume", "old"], ["--resume=old"], ["--continue"], ["-r"], ["--session-id", "old", "--fork-session"]]
+)
+def test_a_resume_replaces_the_conversation_that_the_person_first_chose(chosen):
+    line = launch_line("claude", {}, [*chosen, "--add-dir", "docs"], opening=launch.Opening("resume", "now"))
+    assert line == ["claude", "--resume", "now", "--add-dir", "docs"]
+
+
+@pytest.mark.parametrize(
+    ("command", "agent"),
+    [
+        ("claude --model opus", "claude"),
+        ("/usr/bin/node --no-warnings /usr/local/bin/gemini", "gemini"),
+        ("node /lib/codex/bin/codex.js resume", "codex"),
+        ("/venv/bin/python3.13 /venv/bin/fast-agent go", "fast-agent"),
+        ("claude --print hello", None),
+        ("codex exec hello", None),
+        ("claude --version", None),
+        ("vim claude", None),
+        ("python", None),
+        ("sh", None),
+        ("", None),
+    ],
+)
+def test_an_agent_is_recognised_by_its_command_unless_that_takes_no_prompts(command, agent):
+    assert launch.recognise(shipped(), command.split()) == agent

@@ -94,8 +94,9 @@ def test_only_done_and_error_outlast_the_program():
     assert list(after_program_ended(before)) == ["done", "error"]
 
 
-def test_the_root_speaks_for_the_session_unless_a_part_is_blocked():
+def test_the_root_speaks_for_the_session_and_a_blocked_part_only_in_its_absence():
     assert deciding(records("state=working:id=a")) is None
     assert deciding(records("state=working", "state=error:id=a")) == Report("working")
-    assert deciding(records("state=working", "state=blocked:id=a")) == Report("blocked", "a")
+    assert deciding(records("state=working", "state=blocked:id=a")) == Report("working")
+    assert deciding(records("state=blocked:id=a")) == Report("blocked", "a")
     assert deciding(records("state=blocked:id=a", "state=blocked")) == Report("blocked")

@@ -17,12 +17,12 @@ from tests.support.window import Window
 INSTALLED = Path(sys.executable).with_name("roost")
 
 
-def eventually(check, timeout=20):
+def eventually(check, timeout=20, every=0.02):
     """Return the first true result of `check`, for conditions that raise no event of their own."""
     deadline = time.monotonic() + timeout
     while not (result := check()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
+        time.sleep(every)
     return result
 
 
@@ -97,6 +97,27 @@ class Roost:
 
     def type(self, name, line):
         self.run("keys", name, "Enter", f"--text={line}")
+
+    def message(self, key):
+        return next(row for row in self.json("outbox", "--all") if row["id"] == key)
+
+    def becomes(self, key, state, reason=""):
+        """Wait until a message is in a state, for a reason that holds these words, and return it."""
+        seen = []
+
+        def there():
+            seen[:] = [self.message(key)]
+            return seen[0]["state"] == state and reason in (seen[0]["reason"] or "")
+
+        try:
+            eventually(there, every=0.15)
+        except AssertionError:
+            raise AssertionError(f"message {key} is not {state} ({reason}): {seen[0] | {'text': '...'}}") from None
+        return seen[0]
+
+    def configure(self, settings):
+        for name, value in settings.items():
+            self.run("config", "set", name, value)
 
     def status(self):
         return json.loads(self.run("daemon", "status", "--json", check=False).stdout)

@@ -4,7 +4,8 @@ import shlex
 import pytest
 
 import hub.console.attach  # noqa: F401  Declares `attach`.
-from hub.cli.parse import BadUsage, parse, parser_for
+from hub.cli.parse import parse, parser_for
+from hub.commands.call import BadUsage
 from hub.commands.table import commands_on
 
 

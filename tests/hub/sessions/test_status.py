@@ -1,30 +1,58 @@
+import math
+
 import pytest
 
 from harnesses.program_status import Report
-from hub.sessions.status import Status, after_exit, decide, exit_code
+from hub.sessions.status import Signal, Status, after_exit, decide, exit_code, from_report
 from hub.store.records import SessionRecord
 
-AT_PROMPT, BUSY = Status("idle"), Status("working", "make")
+
+def said(state, at=math.inf, decides=True, **more):
+    return Signal(Status(state, **more), at, decides)
 
 
 def test_with_no_evidence_a_session_is_never_called_idle():
-    assert [decide(None, None, starting=starting).state for starting in (True, False)] == ["starting", "unknown"]
+    assert [decide([], starting=starting).state for starting in (True, False)] == ["starting", "unknown"]
+    assert decide([said("idle", decides=False)], starting=False).state == "unknown"
 
 
 @pytest.mark.parametrize(
-    ("report", "shell", "status"),
+    ("signals", "state"),
     [
-        (Report("idle"), None, Status("idle")),
-        (Report("done"), None, Status("idle", finished=True)),
-        (Report("error", title="Build"), None, Status("error", "Build")),
-        (Report("working", progress=0, message="Linking"), None, Status("working", "Linking 0%")),
-        (Report("blocked", kind="auth"), BUSY, Status("blocked", "auth")),
-        (Report("working"), AT_PROMPT, AT_PROMPT),
-        (None, BUSY, BUSY),
+        ([said("working", 1), said("idle")], "working"),
+        ([said("blocked", 1), said("idle")], "blocked"),
+        ([said("idle", 1), said("working"), said("error")], "idle"),
+        ([said("idle", 1), said("blocked")], "blocked"),
+        ([said("working", 1), said("limited")], "limited"),
+        ([said("working", 1), said("blocked", 2, decides=False)], "blocked"),
+        ([said("working", 3), said("blocked", 2)], "working"),
+        ([said("error", 3), said("limited", 2)], "limited"),
+        ([said("working", 3), said("limited", 2)], "working"),
+        ([said("idle", 1, decides=False), said("working")], "working"),
     ],
 )
-def test_a_report_outranks_all_but_a_shell_at_its_prompt(report, shell, status):
-    assert decide(report, shell, starting=True) == status
+def test_a_weaker_source_can_only_raise_an_alarm_and_only_while_that_is_news(signals, state):
+    assert decide(signals, starting=True).state == state
+
+
+def test_what_several_sources_know_of_a_limit_is_put_together():
+    signals = [said("error", 1), said("limited", 1, resets=99), said("limited", continued_by="itself")]
+    assert decide(signals, starting=False) == Status("limited", resets=99, continued_by="itself")
+
+
+@pytest.mark.parametrize(
+    ("report", "part", "status"),
+    [
+        (Report("idle"), None, ("idle", "", False)),
+        (Report("done"), None, ("idle", "", True)),
+        (Report("error", title="Build"), None, ("error", "Build", False)),
+        (Report("working", progress=0, message="Linking"), None, ("working", "Linking 0%", False)),
+        (Report("blocked", kind="auth"), None, ("blocked", "auth", False)),
+        (Report("working"), Report("blocked", "a", "question"), ("working", "a sub-task waits: question", False)),
+    ],
+)
+def test_a_report_gives_the_state_and_what_it_is_about(report, part, status):
+    assert from_report(report, part)[:3] == status
 
 
 @pytest.mark.parametrize(

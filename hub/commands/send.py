@@ -1,0 +1,192 @@
+"""Queueing a prompt, and waiting for its answer."""
+
+import math
+import secrets
+import time
+from datetime import datetime
+from typing import Annotated, Any
+
+import trio
+
+from actors import Refused
+from harnesses.catalog import is_agent
+from hub.commands.call import BadUsage, Call, Reply, TimedOut
+from hub.commands.table import Arg, command
+from hub.outbox.messages import LARGEST_TEXT, TROUBLED, check_text
+from hub.outbox.outbox import Outbox
+from hub.sessions import layout
+from hub.sessions.board import Entry
+from hub.store.records import Message
+from hub.text import plain, plain_lines
+from schedules.durations import parse_duration
+from schedules.times import describe, parse_time
+
+FURTHEST = 10 * 365 * 86400
+
+Text = Annotated[str, Arg("the prompt, or - to read it from standard input")]
+At = Annotated[str | None, Arg("when, such as 18:30, 6pm, 'tomorrow 9:00' or ISO 8601", "TIME")]
+In = Annotated[float | None, Arg("how long from now, such as 90m", "DURATION", parse_duration)]
+Force = Annotated[bool, Arg("wait for nothing but a dialog")]
+
+
+@command(
+    "send",
+    "roost send review 'Now fix what you found' --wait",
+    "roost send api,web 'Run the tests' --at 6pm",
+    "roost send review 'Review what api did' --after api",
+    for_agents=True,
+    repeatable=True,
+)
+async def send(
+    call: Call,
+    names: Annotated[str, Arg("a session, a group, or several with commas", "NAME", suggest="sessions")],
+    text: Text,
+    *,
+    at: At = None,
+    in_: In = None,
+    after: Annotated[str | None, Arg("once this session's turns have ended well", "NAME", suggest="sessions")] = None,
+    expire: Annotated[float | None, Arg("give up this long after it is due", "DURATION", parse_duration)] = None,
+    steer: Annotated[bool, Arg("hand it over in mid-turn, where the agent takes that safely")] = False,
+    force: Force = False,
+    wait: Annotated[bool, Arg("print the answer when its turn has ended")] = False,
+    timeout: Annotated[
+        float, Arg("stop waiting after this long, with status 124", "DURATION", parse_duration)
+    ] = math.inf,
+) -> Reply | None:
+    """Queue a prompt. It arrives once, or `roost outbox` says why it has not.
+
+    It waits until the agent is idle and its input box is empty. To a shell, it is a command for the next prompt.
+    """
+    if "ids" not in call.resume:
+        queued = await queue(call, names, await text_of(call, text), when(call, at, in_), after, expire, steer, force)
+        await call.remember(ids=[each.id for each in queued])
+    ids, several = call.resume["ids"], len(call.resume["ids"]) > 1 or "," in names or call.resume.get("group")
+    if wait:
+        await _wait_for_answers(call, ids, several=bool(several), ends=call.began + timeout)
+        return None
+    found = [await call.post.find(key) for key in ids]
+    rows = [call.message_row(each) for each in found]
+    return Reply(rows if several else rows[0], "\n".join(receipt(call, each) for each in found))
+
+
+async def text_of(call: Call, typed: str) -> str:
+    return await call.read_input(LARGEST_TEXT + 4) if typed == "-" else typed
+
+
+def when(call: Call, at: str | None, delay: float | None) -> float | None:
+    if at is not None and delay is not None:
+        raise BadUsage("give --at or --in, not both")
+    if delay is not None and delay > FURTHEST:
+        raise BadUsage("--in is more than 10 years")
+    if at is None:
+        return None if delay is None else call.began + delay
+    try:
+        return parse_time(at, datetime.fromtimestamp(call.began, call.zone(strict=True))).timestamp()
+    except ValueError as error:
+        raise BadUsage(str(error)) from None
+
+
+async def queue(
+    call: Call,
+    names: str,
+    text: str,
+    due: float | None = None,
+    after: str | None = None,
+    expire: float | None = None,
+    steer: bool = False,
+    force: bool = False,
+) -> list[Message]:
+    """To all of them or, if anything is wrong, to none."""
+    text, targets = check_text(text.removeprefix("\ufeff")), await _targets(call, names)
+    other = await call.session(after) if after else None
+    if other and other.id not in call.services.board.sessions:
+        raise Refused(f"{other.name} is closed, so it has no turns to wait for; leave out --after")
+    if force and (due or after):
+        raise BadUsage("--force sends it now, so it does not go with --at, --in or --after")
+    for entry in targets:
+        _check_allowed(call, entry, force=force)
+    request, now = call.resume.get("request") or secrets.token_hex(8), time.time()
+    await call.remember(request=request)
+    drafts = [
+        Message(
+            request=f"{request} {entry.id}",
+            session=entry.id,
+            to=entry.name,
+            sender=call.inside.name if call.inside and call.from_agent else "",
+            text=text,
+            created=now,
+            touched=now,
+            due=due or now,
+            order=due or now,
+            after=other.id if other else None,
+            expires=None if expire is None else (due or now) + expire,
+            steer=steer,
+            force=force,
+            state="scheduled" if other or (due or now) > now else "queued",
+        )
+        for entry in targets
+    ]
+    return await call.post.outbox.ask(Outbox.add, drafts)
+
+
+async def _targets(call: Call, names: str) -> list[Entry]:
+    board, found = call.services.board, dict[str, Entry]()
+    for name in [name.strip() for name in names.split(",")]:
+        groups = [each for each in board.layout.groups if each.name == name.removeprefix("@")]
+        if len(groups) > 1 or (groups and board.named(name)):
+            other = "several groups" if len(groups) > 1 else f"a session and a group (write @{name} for the group)"
+            raise Refused(f"{name!r} is ambiguous: it names {other}; rename one, or use the ids in `roost ls`")
+        if groups:
+            members = [board.sessions[key] for key in layout.members(groups[0].root)]
+            # A prompt for a group's agents would be a command to the shell beside them.
+            entries = [entry for entry in members if entry.takes_prompts] or members
+            await call.remember(group=True)
+        else:
+            entries = [await call.session(name)]
+        found |= {entry.id: entry for entry in entries}
+    return [*found.values()]
+
+
+def _check_allowed(call: Call, target: Entry, *, force: bool) -> None:
+    if call.from_agent and call.inside and (force or not is_agent(target.harness) or target.yolo > call.inside.yolo):
+        raise Refused(
+            "an agent may send only to an agent that asks first if it does itself, and without --force; "
+            "ask the user to do it"
+        )
+
+
+def receipt(call: Call, message: Message) -> str:
+    row, zone = call.message_row(message), call.zone()
+    notes = [row["reason"]] if row["reason"] else []
+    if message.state == "scheduled" and message.due > time.time():
+        notes.insert(0, describe(datetime.fromtimestamp(message.due, zone), datetime.now(zone)))
+    entry = call.services.board.sessions.get(message.session)
+    if message.steer and not (entry and entry.agent and entry.agent.harness.input.steer):
+        notes.append("it takes nothing safely in mid-turn, so this waits for the turn to end")
+    return plain(f"message {message.id} to {row['to']} is {row['state']}{': ' * bool(notes)}{'; '.join(notes)}")
+
+
+async def _wait_for_answers(call: Call, ids: list[str], *, several: bool, ends: float) -> None:
+    finished = []
+    with trio.move_on_after(max(ends - time.time(), 0.05)):
+        for key in ids:
+            finished.append(await _finished(call, key))  # noqa: PERF401
+    if len(finished) < len(ids):
+        raise TimedOut(f"timed out; {receipt(call, await call.post.find(ids[len(finished)]))}")
+    rows: list[dict[str, Any]] = [call.message_row(each) | {"answer": each.answer} for each in finished]
+    answers = [plain_lines(f"── {row['to']}\n" * several + row["answer"]) for row in rows]
+    await call.emit(Reply(rows if several else rows[0], "\n".join(answers)))
+    if failures := [receipt(call, each) for each in finished if each.outcome != "done"]:
+        raise Refused("; ".join(failures))
+
+
+async def _finished(call: Call, key: str) -> Message:
+    session = (await call.post.find(key)).session
+    while True:
+        changed, message = call.services.board.change_of(session), await call.post.find(key)
+        if message.outcome or message.state in (*TROUBLED, "cancelled"):
+            return message
+        entry = call.services.board.sessions.get(session)
+        if message.state == "queued" and not (entry and entry.running):
+            raise Refused(receipt(call, message))
+        await changed.wait()

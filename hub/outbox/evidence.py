@@ -1,0 +1,59 @@
+"""Evidence that a message has arrived, and how the turn that it started has ended."""
+
+import math
+import time
+
+from hub.sessions.turns import INTERRUPTED
+from hub.sessions.watch import Watch
+from hub.store.records import Attempt, Ending
+
+# How soon after an Enter a turn must begin to be its doing: whatever the box shows; if the paste is not to be seen in
+# it; and if it was seen there, and has gone.
+AT_ONCE, SOON, LATER = 0.5, 2.0, 10.0
+TEXT_SHOWS_WITHIN = 3  # After this, an agent that has never had a hook or a transcript has only OSC 7501.
+TURN_SHOWS_WITHIN = 10
+LAST_WORDS_WITHIN = 1.0  # OSC 7501 says that a turn is over a little before the transcript says how.
+
+
+def evidence_of(watch: Watch, attempt: Attempt, *, in_box: bool) -> str | None:
+    """`in_box` says whether the box's latest paste is this attempt's."""
+    agent = watch.agent
+    for receipts in agent.receipts if agent else ():
+        if receipts.of(attempt):
+            return "its text is in a hook" if receipts.source.startswith("hook") else "its text is in the transcript"
+    pasted, screen = watch.box.pasted, watch.terminal.screen
+    if not (in_box and pasted and (entered := pasted.entered)) or screen.starts == entered.starts:
+        return None
+    has_more = agent and (agent.harness.hooks or agent.harness.transcript)
+    if (
+        screen.reported_at < entered.at
+        or (agent and agent.receipts)
+        or (has_more and time.monotonic() < entered.at + TEXT_SHOWS_WITHIN)
+    ):
+        return None
+    took = screen.started_at - entered.at
+    if took < AT_ONCE or (took < (LATER if pasted.seen else SOON) and watch.box.look() != "ours"):
+        return "it turned from idle to working right after the Enter (OSC 7501)"
+    return None
+
+
+def outcome_of(watch: Watch, attempt: Attempt, delivered_at: float) -> tuple[Ending, str] | float:
+    """The outcome and its reason or, while there is none, how long it is at most until there may be."""
+    status, turns, now = watch.status, watch.turns, time.monotonic()
+    began = now - (time.time() - attempt.at)
+    if status.state not in ("idle", "error", "limited") or (status.state, status.continued_by) == ("limited", "itself"):
+        return math.inf
+    if watch.at_prompt and not attempt.to_shell:
+        return "exited", "its agent exited to the shell"
+    word = watch.agent.last_word(began) if watch.agent else None
+    if not word or word.state == "working":
+        unseen = delivered_at + TURN_SHOWS_WITHIN - time.time() if turns.ended_at < began else 0
+        if (left := max(unseen, turns.ended_at + LAST_WORDS_WITHIN - now if word else 0)) > 0:
+            return left
+    if status.state == "limited":
+        return "limited", f"it hit a usage limit ({status.detail})" if status.detail else "it hit a usage limit"
+    if turns.setback:
+        return "interrupted" if turns.setback == INTERRUPTED else "error", turns.setback
+    if watch.at_prompt and (code := watch.terminal.screen.marks.code):
+        return "error", f"its command failed with status {code}"
+    return "done", ""

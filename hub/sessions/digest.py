@@ -1,0 +1,72 @@
+"""What is worth keeping of a transcript as it is read: its prompts, its last turn and what it cost."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from harnesses.conversation import Answer, Compaction, Item, Prompt, TurnEnd, Usage
+from harnesses.prices import cost_of, window_of
+from hub.sessions.receipts import fingerprint
+from hub.store.records import Spent
+
+
+class Gauge(NamedTuple):
+    model: str | None = None
+    context: int | None = None  # Tokens that the last request held.
+    window: int | None = None
+    cost: float | None = None
+
+
+class Digest:
+    """`take` is slow, and is called on a thread."""
+
+    def __init__(self, began: float) -> None:
+        self.gauge = Gauge()
+        self.answer = ""  # Of the latest turn.
+        self.latest: Prompt | TurnEnd | None = None
+        self.spent = frozenset[Spent]()  # For each day and model.
+        self._totals: dict[tuple[str, str], Spent] = {}
+        self._requests: dict[str, Spent] = {}
+        self._at = began
+
+    def take(self, items: Iterable[Item]) -> list[tuple[str, float | None]]:
+        """Return the fingerprint and the time of each prompt."""
+        prompts = []
+        for item in items:
+            self._at = item.at or self._at
+            match item:
+                case Prompt():
+                    prompts.append((fingerprint(item.text), item.at))
+                    self.latest, self.answer = Prompt("", at=item.at), ""
+                case Answer():
+                    self.answer = item.text
+                case TurnEnd():
+                    self.latest = item
+                case Compaction():
+                    self.gauge = self.gauge._replace(context=None)
+                case Usage():
+                    self._count(item)
+        self.spent = frozenset(self._totals.values())
+        costs = [spent.cost for spent in self.spent if spent.cost is not None]
+        self.gauge = self.gauge._replace(cost=sum(costs) if costs else None)
+        return prompts
+
+    def _count(self, usage: Usage) -> None:
+        tokens = usage.input, usage.output, usage.cache_read, usage.cache_write
+        if replaced := self._requests.get(usage.id):
+            self._add(replaced, -1)
+        self._requests[usage.id] = spent = Spent(_day(self._at), usage.model, tokens, cost_of(usage))
+        self._add(spent, 1)
+        if not usage.aside and any(tokens):
+            self.gauge = Gauge(usage.model, sum(tokens), window_of(usage))
+
+    def _add(self, spent: Spent, sign: int) -> None:
+        key = spent.day, spent.model
+        total = self._totals.get(key) or Spent(*key, (0, 0, 0, 0), None)
+        tokens = tuple(before + sign * more for before, more in zip(total.tokens, spent.tokens, strict=True))
+        cost = total.cost if spent.cost is None else (total.cost or 0) + sign * spent.cost
+        self._totals[key] = Spent(*key, tokens, cost)
+
+
+def _day(at: float) -> str:
+    return datetime.fromtimestamp(min(max(at, 0), 1e10)).date().isoformat()

@@ -1,0 +1,356 @@
+"""A prompt arrives once, or the person is told why it did not."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.agent import Agent
+from tests.support.roost import eventually
+
+LINES = "\n".join(f"line {number}" for number in range(120))
+
+
+@pytest.fixture(params=[True, False], ids=["echo", "silent"])
+def echo(request):
+    return request.param
+
+
+def test_a_prompt_for_an_agent_that_is_already_idle_arrives_with_evidence(roost, echo):
+    agent = Agent(roost, echo=echo)
+    message = roost.becomes(agent.send("hello"), "delivered")
+    assert (agent.submissions, len(agent.logged("enter"))) == (["hello"], 1)
+    assert "OSC 7501" in message["evidence"]
+    roost.wait("agent")
+    assert roost.json("outbox") == []
+
+
+def test_a_swallowed_enter_is_pressed_again_and_the_text_is_not_pasted_again(roost, echo):
+    agent = Agent(roost, echo=echo, deaf_for=0.8)
+    roost.becomes(agent.send(LINES), "delivered")
+    assert agent.submissions == agent.pastes == [LINES]
+
+
+def test_an_earlier_turn_is_no_receipt_and_does_not_end_the_wait(roost):
+    agent = Agent(roost, deaf_for=1000)
+    agent.becomes("working")
+    waiting = roost.start("send", "agent", "hello", "--wait")
+    eventually(lambda: [row["state"] for row in roost.json("outbox")] == ["held"])
+    agent.do("report", state="done")
+    assert waiting.wait(60) == 1
+    assert "unconfirmed" in waiting.stderr.read()
+    assert agent.pastes == ["hello"]
+    agent.becomes("working")
+    agent.becomes("done")
+    assert [row["state"] for row in roost.json("outbox")] == ["unconfirmed"]
+
+
+def test_an_unconfirmed_prompt_is_not_sent_again_and_is_not_glued_to_the_next(roost, echo):
+    agent = Agent(roost, echo=echo, deaf_for=1000)
+    first = agent.send("first")
+    roost.becomes(first, "unconfirmed")
+    agent.do("set", deaf_for=0)
+    roost.becomes(agent.send("second"), "delivered")
+    assert (agent.submissions, roost.message(first)["state"]) == (["second"], "unconfirmed")
+    roost.run("outbox", "retry", first)
+    agent.has("second", "first")
+
+
+def test_a_persons_enter_on_an_unconfirmed_paste_delivers_it(roost):
+    agent = Agent(roost, deaf_for=1000)
+    key = agent.send("first")
+    roost.becomes(key, "unconfirmed", "still in the input box")
+    agent.do("set", deaf_for=0)
+    roost.run("keys", "agent", "Enter")
+    roost.becomes(key, "delivered")
+
+
+def test_with_hooks_only_its_own_text_is_a_receipt_however_late(roost):
+    agent = Agent(roost, how="harness")
+    assert "hook" in roost.becomes(agent.send("same"), "delivered")["evidence"]
+    agent.do("set", receipts=False)
+    key = agent.send("same")
+    roost.becomes(key, "unconfirmed")
+    agent.do("acknowledge", text="the same and more")
+    agent.do("finish")
+    roost.wait("agent")
+    assert roost.message(key)["state"] == "unconfirmed"
+    agent.do("acknowledge", text=" same\n")
+    roost.becomes(key, "delivered")
+    assert agent.submissions == ["same", "same"]
+
+
+@pytest.mark.parametrize(
+    ("text", "arrives"), [("a\nb\nc", "a\nb\nc"), ("a\x1b[201~\rb", "a [201~\nb"), ("é\t😀\r\n", "é\t😀")]
+)
+def test_any_text_is_one_paste_and_one_submission(roost, text, arrives):
+    agent = Agent(roost)
+    roost.becomes(agent.send(text), "delivered")
+    assert agent.pastes == agent.submissions == [arrives]
+
+
+def test_a_large_text_is_written_whole_and_enter_waits_until_it_has_been_read(roost):
+    agent, text = Agent(roost), "0123456789 é\n" * 100_000 + "end"
+    agent.do("set", reading=False)
+    sender = roost.start("send", "agent", "-", stdin=subprocess.PIPE)
+    sender.communicate(text)
+    roost.becomes("1", "sending", "not reading")
+    agent.do("set", reading=True)
+    roost.becomes("1", "delivered")
+    assert agent.submissions == [text]
+
+
+def test_lines_are_not_sent_to_a_program_that_takes_no_pastes(roost):
+    agent = Agent(roost)
+    agent.do("print", text="\x1b[?2004l")
+    roost.becomes(agent.send("a\nb"), "held", "not taking pastes")
+    agent.do("print", text="\x1b[?2004h")
+    agent.has("a\nb")
+
+
+# Dialogs and shells
+
+
+def test_nothing_is_typed_into_a_dialog_even_by_force(roost):
+    agent = Agent(roost)
+    agent.do("dialog")
+    roost.becomes(agent.send("hello", "--force"), "held", "dialog: Run it?")
+    assert agent.pastes == agent.logged("enter") == []
+    agent.do("report", state="idle")
+    agent.has("hello")
+
+
+def test_a_dialog_between_the_paste_and_the_enter_is_waited_out(roost, echo):
+    agent = Agent(roost, echo=echo, on_paste={"do": "dialog"})
+    key = agent.send("hello")
+    roost.becomes(key, "sending", "dialog")
+    assert agent.logged("enter") == []
+    agent.do("report", state="idle")
+    roost.becomes(key, "delivered")
+    assert (agent.pastes, agent.submissions, agent.logged("approval")) == (["hello"], ["hello"], [])
+
+
+def test_a_paste_that_waits_for_a_dialog_can_be_cancelled(roost):
+    agent = Agent(roost, on_paste={"do": "dialog"})
+    key = agent.send("never")
+    roost.becomes(key, "sending", "dialog")
+    roost.run("outbox", "cancel", key)
+    agent.do("report", state="idle")
+    agent.send("next")
+    agent.has("next")
+
+
+def test_a_dialog_after_a_swallowed_enter_gets_no_second_one(roost):
+    agent = Agent(roost, deaf_for=1000)
+    key = agent.send("hello")
+    eventually(lambda: agent.logged("enter"))
+    agent.do("dialog")
+    roost.becomes(key, "unconfirmed")
+    assert agent.logged("approval") == []
+
+
+def test_a_sub_task_that_waits_for_a_person_holds_messages_but_is_not_the_sessions_state(roost):
+    agent = Agent(roost)
+    agent.do("print", text="\x1b]7501;state=blocked:id=helper:kind=question\x1b\\")
+    roost.becomes(agent.send("hello"), "held", "sub-task")
+    assert roost.row("agent")["state"] == "idle"
+    agent.do("print", text="\x1b]7501;state=clear:id=helper\x1b\\")
+    agent.has("hello")
+
+
+def test_an_agent_that_exits_after_the_paste_leaves_its_shell_no_enter(roost):
+    agent = Agent(roost, how="shell", on_paste={"do": "exit"})
+    roost.becomes(agent.send("touch ran"), "failed", "Enter was not pressed")
+    roost.becomes(agent.send("touch ran", "--force"), "held", "exited to the shell")
+    assert not (roost.project / "ran").exists()
+
+
+def test_a_prompt_for_an_agent_never_reaches_its_shell_and_holds_up_no_command(roost):
+    roost.configure({"outbox.typing-pause": 0})
+    agent = Agent(roost, how="shell")
+    agent.becomes("working")
+    key = agent.send("touch ran")
+    agent.do("exit")
+    roost.becomes(key, "held", "exited to the shell")
+    roost.run("keys", "agent", "C-c")
+    roost.type("agent", "true")
+    assert roost.run("send", "agent", "echo mine", "--wait").stdout == "mine\n"
+    assert roost.message(key)["state"] == "held"
+    assert not (roost.project / "ran").exists()
+
+
+def test_a_command_that_falls_back_on_a_shell_gets_no_prompt(roost):
+    script = r"printf '\033]7501;state=idle\033\\'; exec bash --norc"
+    roost.new("agent", "sh", "-c", script)
+    roost.wait("agent", match=r"bash.*[$#]")
+    roost.becomes(roost.json("send", "agent", "touch ran")["id"], "held", "exited to the shell")
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish", "dash"])
+def test_a_shell_runs_each_text_at_its_next_prompt(roost, shell):
+    if not (path := shutil.which(shell)):
+        pytest.skip(f"{shell} is not installed")
+    (roost.home / ".zshrc").touch()
+    roost.new("sh", env={"SHELL": path})
+    roost.run("send", "sh", "sleep 0.3; echo one >> out")
+    roost.run("send", "sh", "echo two >> out")
+    assert roost.run("send", "sh", "cat out", "--wait").stdout == "one\ntwo\n"
+
+
+def test_a_command_that_fails_or_is_incomplete_says_so(roost):
+    roost.new("sh")
+    failed = roost.run("send", "sh", "echo before; (exit 3)", "--wait", check=False)
+    assert (failed.returncode, failed.stdout) == (1, "before\n")
+    assert "status 3" in failed.stderr
+    assert "unclosed quote" in roost.run("send", "sh", "echo it's", "--wait", check=False).stderr
+    assert roost.run("send", "sh", "echo 'a\nb'", "--wait").stdout == "a\nb\n"
+
+
+# Drafts
+
+
+def test_a_draft_holds_a_message_until_it_is_erased_and_a_hint_does_not(roost, echo):
+    roost.configure({"outbox.typing-pause": 0.3})
+    agent = Agent(roost, echo=echo, hint="Try this")
+    roost.run("keys", "agent", "--text", "half")
+    key = agent.send("hello", "--in", "0.1")
+    roost.becomes(key, "held", "draft")
+    roost.run("keys", "agent", *["BSpace"] * 3)
+    roost.becomes(key, "held", "draft")
+    assert agent.pastes == []
+    roost.run("keys", "agent", "BSpace")
+    agent.has("hello")
+
+
+def test_nothing_is_sent_just_after_a_persons_key(roost):
+    roost.configure({"outbox.typing-pause": 60})
+    agent = Agent(roost)
+    roost.run("keys", "agent", "Left")
+    key = agent.send("hello")
+    roost.becomes(key, "held", "typing")
+    roost.run("outbox", "retry", key, "--force")
+    agent.has("hello")
+
+
+def test_a_draft_is_still_known_after_the_daemon_is_killed(roost, echo):
+    roost.configure({"outbox.typing-pause": 0})
+    agent = Agent(roost, echo=echo)
+    roost.run("keys", "agent", "--text", "half")
+    key = agent.send("hello")
+    roost.becomes(key, "held", "draft")
+    roost.kill("pid")
+    roost.becomes(key, "held", "draft")
+    roost.run("keys", "agent", "Enter")
+    agent.has("half", "hello")
+
+
+def test_a_forgotten_draft_makes_way_and_comes_back(roost):
+    roost.configure({"outbox.typing-pause": 0, "outbox.draft-patience": 1})
+    agent = Agent(roost)
+    roost.run("keys", "agent", "--text", "half")
+    agent.send("one")
+    agent.send("two")
+    agent.has("one", "two")
+    roost.wait("agent", match="^> half$", until="idle")
+    roost.type("agent", " done")
+    agent.has("one", "two", "half done")
+
+
+def test_a_draft_that_cannot_be_read_exactly_is_left_alone(roost):
+    roost.configure({"outbox.typing-pause": 0, "outbox.draft-patience": 0})
+    agent = Agent(roost)
+    roost.run("keys", "agent", "Left", "--text", "half")
+    roost.becomes(agent.send("hello", "--force"), "held", "draft")
+    roost.run("keys", "agent", "Enter")
+    agent.has("half", "hello")
+
+
+def test_keys_that_a_dialog_or_a_command_used_up_are_no_draft(roost):
+    roost.configure({"outbox.typing-pause": 0})
+    agent = Agent(roost)
+    agent.do("dialog")
+    roost.wait("agent", until="blocked")
+    roost.run("keys", "agent", "y")
+    agent.do("report", state="idle")
+    agent.send("hello")
+    agent.has("hello")
+    roost.new("sh")
+    roost.run("send", "sh", "stty -icanon -echo; head -c1 >/dev/null; stty sane")
+    eventually(lambda: roost.row("sh")["detail"] == "head")
+    roost.run("keys", "sh", "q")
+    assert roost.run("send", "sh", "echo hi", "--wait", "--timeout", 20).stdout == "hi\n"
+
+
+def test_what_was_typed_ahead_at_a_shell_is_a_draft(roost):
+    roost.configure({"outbox.typing-pause": 0})
+    roost.new("sh")
+    roost.run("send", "sh", "until [ -e go ]; do sleep 0.05; done")
+    roost.wait("sh", until="working")
+    roost.run("keys", "sh", "--text", "rm -rf ")
+    key = roost.json("send", "sh", "echo hi")["id"]
+    (roost.project / "go").touch()
+    roost.becomes(key, "held", "draft")
+
+
+# The daemon's death
+
+
+def test_a_queue_survives_a_restart_in_order(roost):
+    agent = Agent(roost)
+    agent.becomes("working")
+    for text in ("one", "two", "three"):
+        agent.send(text)
+    roost.run("daemon", "restart")
+    agent.do("report", state="idle")
+    agent.has("one", "two", "three")
+
+
+DIE_AT = """
+import os, pathlib
+from hub.outbox import hands, outbox
+def dying(owner, name, when, after):
+    real, flag = getattr(owner, name), pathlib.Path(os.environ["HOME"], "died")
+    def die(*args):
+        if when(*args) and not flag.exists():
+            flag.touch()
+            os.kill(os.getpid(), 9)
+    def plain(self, *args):
+        after or die(*args)
+        real(self, *args)
+        die(*args)
+    async def slow(self, *args):
+        after or die(*args)
+        await real(self, *args)
+        die(*args)
+    setattr(owner, name, slow if name == "_save" else plain)
+def saving(state):
+    return lambda changed: any(each.state == state for each in changed)
+"""
+
+
+@pytest.mark.parametrize("how", ["command", "harness"])
+@pytest.mark.parametrize(
+    ("step", "after"),
+    [
+        ("outbox.Outbox, '_save', saving('queued')", False),
+        ("outbox.Outbox, '_save', saving('queued')", True),
+        ("hands.Hands, 'paste', bool", False),
+        ("hands.Hands, 'paste', bool", True),
+        ("hands.Hands, 'submit', bool", False),
+        ("hands.Hands, 'submit', bool", True),
+        ("outbox.Outbox, '_save', saving('delivered')", False),
+    ],
+)
+def test_whenever_the_daemon_is_killed_a_prompt_arrives_once_or_is_unconfirmed(roost, how, step, after):
+    roost.env |= roost.patched(f"{DIE_AT}dying({step}, {after})\n")
+    agent = Agent(roost, how=how)
+    key = agent.send("first")
+    roost.becomes(agent.send("second"), "delivered")
+    assert (roost.home / "died").exists()
+    assert agent.submissions in (["first", "second"], ["second"])
+    assert agent.pastes.count("first") <= 1
+    state, arrived = roost.message(key)["state"], "first" in agent.submissions
+    assert state == "unconfirmed" or (state == "delivered" and arrived)
+    assert len(roost.json("outbox", "--all")) == 2
+    if how == "harness":
+        assert (state == "delivered") == arrived
