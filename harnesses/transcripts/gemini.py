@@ -26,13 +26,13 @@ _INJECTED = ("<session_context>", "<hook_context>", "I ran the following shell c
 
 class Gemini(Format):
     def source(self, conversation: Conversation) -> Source:
-        return _follow(conversation.path)
+        return _follow(conversation.path, f"{Path(conversation.path).parent}/{conversation.id}")
 
     def find(self, clues: Clues, conversation_id: str) -> Conversation | None:
         named = newest_first(_chats(clues, f"-{conversation_id[:8]}.jsonl"))
-        paths = [path for _, path in named if header(path).text("sessionId") == conversation_id]
+        paths = [path for _, path in named if _id_of(path, clues) == conversation_id]
         # Each start makes a file. One without a prompt cannot be resumed, but a running agent will write to it.
-        paths = [path for path in paths if first_prompt(path, _Parser(path))] or (paths if clues.pid else [])
+        paths = [path for path in paths if first_prompt(path, _Parser())] or (paths if clues.pid else [])
         return Conversation(conversation_id, paths[0]) if paths else None
 
     def current(self, clues: Clues) -> Conversation | None:
@@ -40,13 +40,12 @@ class Gemini(Format):
 
     def stored(self, clues: Clues) -> Iterator[Stored]:
         for updated, path in newest_first(_chats(clues, ".jsonl"), clues.since):
-            session = header(path)
-            if session.text("sessionId") and session.text("kind") != "subagent" and first_prompt(path, _Parser(path)):
-                yield Stored(Conversation(session.text("sessionId"), path), updated)
+            if first_prompt(path, _Parser()) and (name := _id_of(path, clues)):
+                yield Stored(Conversation(name, path), updated)
 
     def title(self, clues: Clues, conversation: Conversation) -> str:
         path = conversation.path
-        return last_text(path, "$set", "summary") or first_prompt(path, _Parser(path))
+        return last_text(path, "$set", "summary") or first_prompt(path, _Parser())
 
 
 def _chats(clues: Clues, suffix: str) -> list[str]:
@@ -55,19 +54,31 @@ def _chats(clues: Clues, suffix: str) -> list[str]:
     return paths_in(home / "tmp" / name / "chats", suffix) if name else []
 
 
-def _follow(path: str) -> Source:
-    return Follower(path, lambda: _Parser(path))
+def _id_of(path: str, clues: Clues) -> str:
+    session = header(path)
+    if session.text("sessionId") or not clues.pid:
+        return "" if session.text("kind") == "subagent" else session.text("sessionId")
+    # As it starts, it deletes the folder's files that hold no prompt, even that of an agent which is running. That
+    # agent then writes on without a header, so its conversation can be followed but not resumed.
+    start = Path(path).stem.rpartition("-")[2]
+    if clues.known and clues.known.startswith(start):
+        return clues.known
+    logged = (entry.text("sessionId") for entry in decode_file(Path(path).parent.with_name("logs.json")).children())
+    return next((name for name in logged if name.startswith(start)), "")
+
+
+def _follow(path: str, subagents: str) -> Source:
+    return Follower(path, lambda: _Parser(subagents))
 
 
 def _recent(path: str) -> list[Entry]:
-    parser = _Parser(path)
+    parser = _Parser()
     return [*parser.entries(tail(path)), *parser.paused()]
 
 
 class _Parser(Parser):
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self._session = ""
+    def __init__(self, subagents: str = "") -> None:
+        self._subagents = subagents
         self._given: OrderedDict[tuple[str, str], None] = OrderedDict()
         self._answered_at: float | None = None
         self._reopened = False  # It has just taken the file up again, to resume or to compact.
@@ -76,7 +87,6 @@ class _Parser(Parser):
     def parse(self, record: Fields) -> Iterator[Entry]:
         kind, at = record.text("type"), record.time("timestamp")
         if not kind:
-            self._session = record.text("sessionId") or self._session
             self._reopened |= bool(record.text("$set", "sessionId"))
             if record.get("$patch"):
                 self._reopened = self._replaying = False
@@ -142,5 +152,5 @@ class _Parser(Parser):
             responses = (part.child("functionResponse", "response") for part in call.children("result"))
             output = "".join(response.text("output") or response.text("error") for response in responses)
             yield ToolResult(at=at, id=name, output=output, failed=status != "success")
-            if _ID.fullmatch(agent := call.text("agentId")) and _ID.fullmatch(self._session):
-                yield Subagent(_follow(f"{Path(self._path).parent}/{self._session}/{agent}.jsonl"), at)
+            if _ID.fullmatch(agent := call.text("agentId")):
+                yield Subagent(_follow(f"{self._subagents}/{agent}.jsonl", self._subagents), at)

@@ -150,6 +150,18 @@ def test_a_guess_needs_a_turn_that_fits_and_a_conversation_that_is_free(name, ho
     assert locate(name, clues._replace(taken=frozenset([conversation.id]))) is None
 
 
+def test_geminis_file_without_a_header_is_followed_but_not_offered_for_resuming(hold, tmp_path):
+    conversation = recorded("gemini", tmp_path)
+    path, env = Path(conversation.path), {"HOME": str(tmp_path)}
+    path.write_bytes(path.read_bytes().partition(b"\n")[2])
+    path.parent.with_name("logs.json").write_text(json.dumps([{"sessionId": "other"}, {"sessionId": conversation.id}]))
+
+    assert locate("gemini", Clues(env, PROJECT, hold()[0])) == conversation
+    assert locate("gemini", Clues(env, PROJECT, hold()[0], known=conversation.id)) == conversation
+    assert locate("gemini", Clues(env, PROJECT, known=conversation.id)) is None
+    assert conversations("gemini", env, PROJECT) == []
+
+
 def test_an_agent_is_alone_until_another_runs_in_its_folder(tmp_path):
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "pi.py").write_text("print(flush=True); input()")
