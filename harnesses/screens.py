@@ -23,7 +23,8 @@ def first_match(rules: Iterable[Rule], text: str) -> Rule | None:
     """The first rule that fits, with its detail filled in."""
     for rule in rules:
         if found := _search(rule.match, text):
-            return replace(rule, detail=" ".join((found.groupdict().get("detail") or rule.detail).split()))
+            detail = (found.groupdict().get("detail") or rule.detail).replace("│", " ")  # A dialog's frame.
+            return replace(rule, detail=" ".join(detail.split()))
     return None
 
 
