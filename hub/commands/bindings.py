@@ -6,8 +6,9 @@ from hub.settings.setting import Setting
 from hub.terminal.keys import Key, parse_key
 
 ANYWHERE = ""
-# After the prefix; with the sidebar focused; in a pane's scrollback; on the card of a program that failed.
-PLACES = ("prefix", "sidebar", "scroll", "card")
+# After the prefix; with the sidebar focused; in a pane's scrollback; on the card of a program that failed; in the send
+# box; in the outbox view.
+PLACES = ("prefix", "sidebar", "scroll", "card", "send", "outbox")
 
 
 class Binding(NamedTuple):

@@ -137,14 +137,18 @@ async def _targets(call: Call, names: str) -> list[Entry]:
             other = "several groups" if len(groups) > 1 else f"a session and a group (write @{name} for the group)"
             raise Refused(f"{name!r} is ambiguous: it names {other}; rename one, or use the ids in `roost ls`")
         if groups:
-            members = [board.sessions[key] for key in layout.members(groups[0].root)]
-            # A prompt for a group's agents would be a command to the shell beside them.
-            entries = [entry for entry in members if entry.takes_prompts] or members
+            entries = recipients_in(call, groups[0])
             await call.remember(group=True)
         else:
             entries = [await call.session(name)]
         found |= {entry.id: entry for entry in entries}
     return [*found.values()]
+
+
+def recipients_in(call: Call, group: layout.Group) -> list[Entry]:
+    members = [call.services.board.sessions[key] for key in layout.members(group.root)]
+    # A prompt for a group's agents would be a command to the shell beside them.
+    return [entry for entry in members if entry.takes_prompts] or members
 
 
 def _check_allowed(call: Call, target: Entry, *, force: bool) -> None:

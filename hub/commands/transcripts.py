@@ -17,8 +17,7 @@ TOOL_LINES, TOOL_WIDTH = 5, 200
 
 
 async def last_answer(entry: Entry) -> Reply:
-    if entry.agent:
-        await entry.agent.catch_up(transcript_too=True)
+    await _catch_up(entry)
     answer = entry.agent.answer if entry.agent else ""
     if not answer:
         async for items in _batches(entry):
@@ -29,6 +28,7 @@ async def last_answer(entry: Entry) -> Reply:
 
 
 async def conversation(call: Call, entry: Entry) -> Reply | None:
+    await _catch_up(entry)
     everything: list[Item] = []
     async for items in _batches(entry):
         if call.as_json:
@@ -38,11 +38,17 @@ async def conversation(call: Call, entry: Entry) -> Reply | None:
     return Reply(everything) if call.as_json else None
 
 
+async def _catch_up(entry: Entry) -> None:
+    if entry.agent:
+        await entry.agent.catch_up(transcript_too=True)
+
+
 async def _batches(entry: Entry) -> AsyncIterator[list[Item]]:
     facts = entry.watch.facts if entry.watch and entry.running else entry.record.agent
     if not facts.transcript or not facts.conversation:
-        raise Refused(f"{entry.name} has no transcript; `roost read {entry.name} --scrollback` prints its screen")
-    if facts.spoken_to and not await trio.Path(facts.transcript.path).exists():
+        yet = " yet" * bool(entry.agent and entry.agent.harness.transcript)
+        raise Refused(f"{entry.name} has no transcript{yet}; `roost read {entry.name} --scrollback` prints its screen")
+    if not await trio.Path(facts.transcript.path).exists():
         raise Refused(f"the transcript of {entry.name} is gone: there is no {facts.transcript.path}")
     reader = open_reader(facts.transcript.format, Conversation(facts.conversation, facts.transcript.path))
     while True:

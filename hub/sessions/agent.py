@@ -127,7 +127,8 @@ class Agent:
     @property
     def transcript(self) -> Transcript | None:
         follower = self._transcript
-        if follower and follower.conversation and follower.conversation.id == self.conversation:
+        # An agent may name a file that it makes only with the first prompt.
+        if follower and follower.found and follower.conversation and follower.conversation.id == self.conversation:
             return Transcript(follower.format, follower.conversation.path)
         return None
 

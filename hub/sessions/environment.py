@@ -81,7 +81,10 @@ async def login_environment(env: Mapping[str, str]) -> Mapping[str, str]:
             ran = await trio.run_process(
                 command, env=dict(env), capture_stdout=True, stderr=subprocess.DEVNULL, check=False
             )
-            return dict(json.loads(ran.stdout.rpartition(_MARK.encode())[2].splitlines()[0]))
+            found = dict(json.loads(ran.stdout.rpartition(_MARK.encode())[2].splitlines()[0]))
+            # Many systems' profiles start PATH afresh, and agents are often put on it only by an interactive shell.
+            folders = os.pathsep.join(each.get("PATH", "") for each in (found, env)).split(os.pathsep)
+            return found | {"PATH": os.pathsep.join(dict.fromkeys(filter(None, folders)))}
         except (OSError, ValueError, IndexError):
             pass
     log.warning("the login shell gave no environment; using the caller's")

@@ -84,6 +84,10 @@ class TranscriptFollower:
         self._reader: Reader | None = None
         self._turn, self._nudged, self._moved = trio.Lock(), trio.Event(), trio.Event()
 
+    @property
+    def found(self) -> bool:
+        return bool(self.digest.latest or self.digest.answer)
+
     def nudge(self, told: Conversation | None = None) -> None:
         """The agent may have begun a conversation, or gone over to another. A hook may have `told` which."""
         self._told = told or self._told

@@ -28,7 +28,7 @@ def opening_for(
         kept = found or (facts.transcript and os.path.exists(facts.transcript.path))
         if user := next((other for other in others if other.agent.conversation == facts.conversation), None):
             raise Refused(f"that conversation is open in {user.name}; close that first")
-        if facts.spoken_to and facts.transcript and not kept:
+        if facts.transcript and not kept:
             raise Refused(f"its conversation is gone: there is no {facts.transcript.path}; {fresh}")
         if (kept or facts.spoken_to) and launch.resume:
             return Opening("resume", facts.conversation)

@@ -108,6 +108,10 @@ class Watch:
                 agent.turned()
             if status.state == "idle" and (self.at_prompt or not self.box.draft.text):
                 self.box.doubt()
+        if agent and agent.conversation != self._known.conversation:
+            if self._known.conversation and agent.harness.transcript and status.state not in BUSY:
+                self.turns.spoken_to = False  # If the new conversation is not empty, its transcript will say so.
+            self._known = self.facts
         self.status = self._completed(status)
         if self.status != before:
             self.stirred.set()
