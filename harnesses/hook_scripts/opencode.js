@@ -67,7 +67,7 @@ class Reporter {
     this.turns.delete(id);
     if (id !== this.followed) return;
     const text = error?.data?.message ?? error?.name;
-    // Esc during a retry's wait raises no error.
+    // Neither a refusal nor Esc during a retry's wait raises an error.
     if (error ? error.name === "MessageAbortedError" : refused || retry !== undefined) this.write("interrupted");
     else if (error) this.write(error.data?.statusCode === 429 ? "limited" : "error", { text });
     else this.write("done", { text: [...answer.values()].join("\n\n") });
@@ -78,6 +78,7 @@ class Reporter {
     if (status.type === "idle") return known && this.end(id, known);
     const turn = this.begin(id);
     const waited = turn.retry;
+    // False during a short wait, which counts as working.
     turn.retry = status.type !== "retry" ? undefined : status.next - Date.now() > LONG_WAIT && status;
     if (!known || waited || turn.retry) this.changed(id);
   }
@@ -128,6 +129,7 @@ export const Roost = async ({ client }) => {
   reporter.client = client;
   return {
     event: async ({ event }) => void reporter.inOrder(() => reporter.event(event)),
-    "chat.message": async ({ sessionID }, { parts }) => void reporter.inOrder(() => reporter.prompted(sessionID, parts)),
+    "chat.message": async ({ sessionID }, { parts }) =>
+      void reporter.inOrder(() => reporter.prompted(sessionID, parts)),
   };
 };

@@ -7,9 +7,9 @@ export default {
     const channel = new BroadcastChannel("roost");
     const tell = () => {
       const { name, params } = route.current;
-      if (name === "home") channel.postMessage({});
-      // With --continue, a stand-in is shown until the latest session has been found.
-      else if (name === "session" && params.sessionID.startsWith("ses")) channel.postMessage({ session: params.sessionID });
+      const session = params?.sessionID;
+      // Only a real id counts: with --continue, the route is set before the latest session has been found.
+      if (name === "home" || session?.startsWith("ses")) channel.postMessage({ session });
     };
     channel.onmessage = tell; // The other plugin asks if it is the second to load.
     createRoot((dispose) => {

@@ -62,7 +62,7 @@ class Reporter {
       quietly((event) => {
         if (event.type === "compaction_start") this.working();
         if (event.type === "compaction_end") this.settle(event.willRetry ? 1000 : 0);
-        if (event.type === "auto_retry_end" && event.finalError === "Retry cancelled") this.turn.last = { stopReason: "aborted" };
+        if (event.finalError === "Retry cancelled") this.turn.last = { stopReason: "aborted" };
       }),
     );
     // A prompt can end without a run: there is no key for the model, or another extension deals with it.
@@ -148,8 +148,8 @@ export default function (pi) {
 
   // A sub-agent in this process may load the same extensions, but has no interface.
   pi.on("session_start", quietly((_, context) => (context.hasUI || !reporter.manager) && reporter.opened(context)));
-  const on = (name, handle) =>
-    pi.on(name, quietly((event, context) => context.sessionManager === reporter.manager && handle(event, reporter.turn)));
+  const isOwn = (context) => context.sessionManager === reporter.manager;
+  const on = (name, handle) => pi.on(name, quietly((event, context) => isOwn(context) && handle(event, reporter.turn)));
 
   on("input", ({ text }) => reporter.prompted(text));
   on("agent_start", () => reporter.working());
