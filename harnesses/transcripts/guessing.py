@@ -48,7 +48,7 @@ def choose(
     names = [name for name in fitting if name != known]
     if len(names) == 1:
         # One time that fits may be chance, beside another agent or in a turn that may be running one.
-        confirmed = len(turns) > 1 and _fits(fitting[names[0]], turns[-2])
+        confirmed = len(turns) > 1 and _fits(fitting[names[0]], *turns[-2:])
         return names[0] if confirmed or (_at_rest(fitting.get(known or "", ())) and alone()) else None
     if len(names) > 1 and len(turns) > 1:
         # The others must each have missed a turn that this one has.
@@ -59,8 +59,10 @@ def choose(
     return None
 
 
-def _fits(recent: Recent, turn: float) -> bool:
-    return any(abs(at - turn) <= SLACK for at in _times(e for e in recent if isinstance(e, Prompt | TurnEnd)))
+def _fits(recent: Recent, *turns: float) -> bool:
+    """Whether each of the times, in order, has a prompt or an end of its own."""
+    marks = iter(_times(entry for entry in recent if isinstance(entry, Prompt | TurnEnd)))
+    return all(any(abs(at - turn) <= SLACK for at in marks) for turn in turns)
 
 
 def _successor(candidates: Mapping[str, Recent]) -> str | None:

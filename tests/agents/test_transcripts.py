@@ -20,6 +20,7 @@ ARGUMENTS = {
     "fast-agent": ["go", "--shell"],
 }
 NEW = {"claude": "/clear", "codex": "/clear", "gemini": "/clear", "fast-agent": "/session new"}
+RESUME = {"claude": "/resume", "codex": "/resume", "fast-agent": "/session resume"}  # The others open a menu.
 INTERRUPT = {"fast-agent": "\x03"}
 
 
@@ -129,11 +130,14 @@ def test_a_failed_turn_ends_with_the_providers_words(roost, model, cli):
 
 
 def test_two_agents_in_one_folder_each_have_their_own_conversation(roost, model, cli):
-    first, second = Agent(roost, cli), Agent(roost, cli)
-
+    # As it starts, Gemini CLI deletes the file of any other that has had no prompt yet.
+    first = Agent(roost, cli)
     first.ask(model, "say-plum")
+    second = Agent(roost, cli)
+
+    first.ask(model, "say-fig")
     plum = first.conversation()
-    assert first.prompts(plum) == ["say-plum"]
+    assert first.prompts(plum)[0] == "say-plum"
     assert locate(cli.name, second.clues) != plum
 
     first.clues = first.clues._replace(known=plum.id)
@@ -149,7 +153,7 @@ def test_two_agents_in_one_folder_each_have_their_own_conversation(roost, model,
     assert locate(cli.name, Clues(roost.env, str(roost.project), known=lime.id)) == lime
 
 
-def test_a_new_conversation_in_the_same_process_is_followed(roost, model, cli):
+def test_a_process_is_followed_into_a_new_conversation_and_back(roost, model, cli):
     agent = Agent(roost, cli)
     agent.ask(model, "say-plum")
     old = agent.conversation()
@@ -163,7 +167,13 @@ def test_a_new_conversation_in_the_same_process_is_followed(roost, model, cli):
 
     new = agent.conversation(other_than=old)
     assert agent.prompts(new) == ["say-lime"]
-    assert locate(cli.name, agent.clues._replace(known=new.id)) == new
+    agent.clues = agent.clues._replace(known=new.id)
+    assert locate(cli.name, agent.clues) == new
+
+    if cli.name in RESUME:
+        agent.enter(f"{RESUME[cli.name]} {old.id}", lambda: "Resumed" in window.text or "lime" not in window.text)
+        agent.ask(model, "say-date")
+        assert agent.conversation(other_than=new) == old
 
 
 @pytest.mark.parametrize("cli", ["codex"], indirect=True)

@@ -192,6 +192,7 @@ GUESSES = {
     "the only one may be the other agent's": ({"a": turns(10, 20)}, None, [], False, None),
     "two, and nothing to tell them by": ({"a": turns(10, 20), "b": turns(30, 40)}, None, [], True, None),
     "one time that fits may be chance": ({"a": turns(10)}, None, [10], False, None),
+    "one prompt is not both ends of a short turn": ({"a": turns(10)}, None, [10, 10.5], False, None),
     "both ends of a turn fit": ({"a": turns(10, 20), "b": turns(14, 30)}, None, [10, 20], False, "a"),
     "two end together": ({"a": turns(10, 20), "b": turns(15, 20)}, None, [15, 20], False, "b"),
     "two in lockstep": ({"a": turns(10, 20), "b": turns(10.1, 20.1)}, None, [10, 20], False, None),
