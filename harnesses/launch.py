@@ -11,7 +11,7 @@ from harnesses.catalog import COMMAND, Catalog, is_agent
 from harnesses.definition import Harness, Hooks, Launch, Words
 from harnesses.hooks import hook_arguments
 
-LONGEST_ARGUMENT = 128 * 1024 - 2  # Linux's limit.
+LONGEST_ARGUMENT = 127 * 1024  # Linux's limit, less room for an option's name.
 
 _INTERPRETER = re.compile(r"(node|bun|deno|[Pp]ython|ruby|perl|(ba|da|z)?sh)[\d.]*")
 
@@ -43,8 +43,6 @@ def launch_line(
         launch, program, arguments = Launch(program=arguments[0]), arguments[0], arguments[1:]
     else:
         launch, program = catalog.find(name).launch, program_of(catalog.find(name), env)
-    if prompt and len(os.fsencode(prompt)) > LONGEST_ARGUMENT:
-        raise Refused("the first prompt is over 128 KB; put it in a file, and name the file in the prompt")
 
     def words(option: str, value: str | bool | None) -> list[str]:
         template: tuple[str, ...] | None = getattr(launch, option)
@@ -62,6 +60,12 @@ def launch_line(
         options += [word.replace("{conversation}", opening.conversation) for word in template]
         arguments = _without_conversation(launch, arguments)
     return [program, *launch.arguments, *options, *arguments, *words("prompt", prompt)]
+
+
+def fits_on_command_line(launch: Launch, arguments: Sequence[str], prompt: str) -> bool:
+    """Some agents drop a prompt that comes with an old conversation, or send it before they have loaded that."""
+    short = len(os.fsencode(prompt)) < LONGEST_ARGUMENT
+    return short and launch.prompt is not None and not picks_conversation(launch, arguments)
 
 
 def picks_conversation(launch: Launch, arguments: Sequence[str]) -> bool:

@@ -44,6 +44,10 @@ def window_of(usage: Usage) -> int | None:
     return model.context_window if (model := _model(usage.model)) else None
 
 
+def load_prices() -> None:
+    _model("")
+
+
 @lru_cache(256)
 def _model(name: str) -> "ModelInfo | None":
     from genai_prices.data_snapshot import get_snapshot

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from actors import Refused
 from harnesses.catalog import COMMAND, SHELL, is_agent, shipped
-from harnesses.launch import LONGEST_ARGUMENT
+from harnesses.launch import fits_on_command_line
 from hub.commands.call import Call, Reply, columns
 from hub.commands.send import queue
 from hub.commands.table import Arg, SessionName, command
@@ -51,14 +51,7 @@ async def new(
     definition = launching.catalog.find(harness) if harness else None
     if resume is not None and not (definition and definition.launch.resume and _CONVERSATION.fullmatch(resume)):
         raise Refused("--resume takes an agent that can resume, and an id that `roost resume` lists")
-    # As an argument, a prompt needs no waiting for the input box. Otherwise it is the session's first message.
-    if (
-        prompt
-        and definition
-        and definition.launch.prompt
-        and not resume
-        and len(os.fsencode(prompt)) < LONGEST_ARGUMENT
-    ):
+    if prompt and definition and not resume and fits_on_command_line(definition.launch, words, prompt):
         launching = launching._replace(prompt=prompt)
     elif prompt:
         check_text(prompt)

@@ -18,7 +18,7 @@ from hub.outbox.holds import LEFT_TO_SHELL, Hold, obstacle
 from hub.outbox.outbox import Outbox, Step
 from hub.outbox.post import Post
 from hub.sessions.receipts import fingerprint
-from hub.sessions.turns import BUSY
+from hub.sessions.turns import AT_REST
 from hub.store.records import Attempt, Message, MessageState
 from hub.terminal.encode import BRACKETED_PASTE
 
@@ -164,16 +164,15 @@ class Delivery:
         return not (pasted.seen or self._mid_turn or self._terminal.screen.starts != pasted.entered.starts)
 
     async def _await_receipt(self, seconds: float) -> None:
-        ends = time.monotonic() + seconds
+        """A turn under way does not count, if the agent will write the prompt down only when that is over."""
+        ends, deferred = time.monotonic() + seconds, self._rules.late_receipt or (self._mid_turn and self._watch.agent)
         while True:
             self._check()
-            if self._watch.status.state in BUSY and (
-                self._rules.late_receipt or (self._mid_turn and self._watch.agent)
-            ):
-                ends = max(ends, time.monotonic() + min(seconds, self._rules.receipt_within))
-                await self._hands.nap(math.inf if self._box.look() != "ours" else 0.25)
-                if self._box.look() == "ours":
-                    return
+            status = self._watch.status
+            self._hands.show("" if status.state in AT_REST else f"the session is {status.state}")
+            if deferred and status.in_turn and self._box.look() != "ours":
+                await self._hands.nap(math.inf)
+                ends = time.monotonic() + seconds
             elif (left := ends - time.monotonic()) > 0:
                 await self._hands.nap(min(left, 0.25))
             else:

@@ -41,7 +41,7 @@ def outcome_of(watch: Watch, attempt: Attempt, delivered_at: float) -> tuple[End
     """The outcome and its reason or, while there is none, how long it is at most until there may be."""
     status, turns, now = watch.status, watch.turns, time.monotonic()
     began = now - (time.time() - attempt.at)
-    if status.state not in ("idle", "error", "limited") or (status.state, status.continued_by) == ("limited", "itself"):
+    if status.in_turn or status.state in ("starting", "unknown"):
         return math.inf
     if watch.at_prompt and not attempt.to_shell:
         return "exited", "its agent exited to the shell"

@@ -109,16 +109,20 @@ class Agent:
         hooks, transcript = self._hooks, self._transcript
         return [each.receipts for each in (hooks and hooks.status and hooks, self.transcript and transcript) if each]
 
+    @property
+    def _narrators(self) -> list[HookFollower | TranscriptFollower]:
+        """Hooks that never tell of a prompt may be speaking of the one before, so they yield to a transcript."""
+        hooks = self._hooks if self._hooks and (self._hooks.receipts.count or not self.transcript) else None
+        return [each for each in (hooks, self._transcript) if each]
+
     def last_word(self, since: float) -> Status | None:
         """How a hook or the transcript says that the turn stands, if one has said anything since a monotonic time."""
-        told = [each for each in (self._hooks, self._transcript) if each and each.status and each.at >= since]
-        ended = [each.status for each in told if each.status and each.status.state != "working"]
-        return next(iter(ended), told[0].status if told else None)
+        told = [each.status for each in self._narrators if each.status and each.at >= since]
+        return min(told, key=lambda status: status.state == "working", default=None)
 
     @property
     def answer(self) -> str:
-        hooked = self._hooks.answer if self._hooks else ""
-        return hooked or (self._transcript.digest.answer if self._transcript else "")
+        return next(filter(None, (each.answer for each in self._narrators)), "")
 
     @property
     def gauge(self) -> Gauge:

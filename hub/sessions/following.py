@@ -14,6 +14,7 @@ from actors import Wakeup
 from harnesses.conversation import Conversation, Prompt, TurnEnd
 from harnesses.definition import Hooks, TranscriptFormat
 from harnesses.hooks import Hook, HookReader
+from harnesses.prices import load_prices
 from harnesses.transcripts import Clues, Reader, locate, open_reader
 from hub.sessions.digest import Digest
 from hub.sessions.receipts import Receipts, fingerprint
@@ -23,7 +24,7 @@ from schedules.watching import FileWatcher
 LOOKS_AFTER_A_TURN = (0.05, 0.15, 0.3, 1.0, 2.0)  # An agent makes its file a little after the turn begins or ends.
 
 # So that fifty long transcripts take no more from the loop than one does.
-_reading = trio.CapacityLimiter(1)
+_long_reads = trio.CapacityLimiter(1)
 
 
 class HookFollower:
@@ -88,6 +89,10 @@ class TranscriptFollower:
     def found(self) -> bool:
         return bool(self.digest.latest or self.digest.answer)
 
+    @property
+    def answer(self) -> str:
+        return self.digest.answer
+
     def nudge(self, told: Conversation | None = None) -> None:
         """The agent may have begun a conversation, or gone over to another. A hook may have `told` which."""
         self._told = told or self._told
@@ -96,6 +101,7 @@ class TranscriptFollower:
     async def run(self, files: FileWatcher) -> None:
         async with trio.open_nursery() as tasks:
             tasks.start_soon(self._keep_locating)
+            tasks.start_soon(trio.to_thread.run_sync, load_prices)  # Or the first turn's end would wait for them.
             while True:
                 await self._moved.wait()
                 self._moved = trio.Event()
@@ -139,7 +145,8 @@ class TranscriptFollower:
                 return
             while True:
                 with trio.CancelScope(shield=True):
-                    prompts = await trio.to_thread.run_sync(lambda: self.digest.take(reader.read()), limiter=_reading)
+                    limiter = _long_reads if reader.behind else None
+                    prompts = await trio.to_thread.run_sync(lambda: self.digest.take(reader.read()), limiter=limiter)
                     for prompt in prompts:
                         self.receipts.add(*prompt)
                 if not reader.behind:

@@ -13,7 +13,7 @@ from harnesses.catalog import is_agent
 from harnesses.definition import Harness
 from harnesses.launch import Opening, picks_conversation
 from harnesses.shells import is_interactive_shell
-from harnesses.transcripts import Clues, locate
+from harnesses.transcripts import Clues, locate, open_reader
 from hub.store.records import Pause, SessionRecord
 
 
@@ -25,7 +25,11 @@ def opening_for(
     fresh = f"`roost resume {record.name} --fresh` starts it with a new one"
     if facts.conversation:
         found = harness.transcript and locate(harness.transcript, Clues(env, record.cwd, known=facts.conversation))
+        if harness.transcript and found and not facts.spoken_to and not facts.transcript:
+            found = found if open_reader(harness.transcript, found).read() else None  # An empty one cannot be resumed.
         kept = found or (facts.transcript and os.path.exists(facts.transcript.path))
+        if not kept and not record.resumed and harness.transcript not in (None, "roost"):
+            raise Refused(f"{record.harness} has no conversation {facts.conversation} here; see `roost resume`")
         if user := next((other for other in others if other.agent.conversation == facts.conversation), None):
             raise Refused(f"that conversation is open in {user.name}; close that first")
         if facts.transcript and not kept:

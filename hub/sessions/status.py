@@ -39,6 +39,10 @@ class Status(NamedTuple):
     continued_by: Continuer = "roost"
     interrupted: bool = False
 
+    @property
+    def in_turn(self) -> bool:
+        return self.state in ("working", "blocked") or (self.state, self.continued_by) == ("limited", "itself")
+
 
 class Signal(NamedTuple):
     """What one source says."""

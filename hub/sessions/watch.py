@@ -101,7 +101,7 @@ class Watch:
         status = self._steadied(decide(self.signals, starting=self._starting()))
         if self.shell and status.source != "shell" and (agent or self._takes_prompts(status)):
             self._hosted_until = math.inf
-        if self.turns.advance(status, screen.starts, agent.last_word(self.turns.began_at - 1) if agent else None):
+        if self.turns.advance(status, screen.starts, self._last_word()):
             # OSC 7501 and hooks say when a turn is done. Of the others it is known only that it has ended.
             self._finished = status.source not in ("OSC 7501", "hook", "shell") and not self.turns.setback
             if agent:
@@ -116,6 +116,11 @@ class Watch:
         if self.status != before:
             self.stirred.set()
         return self.status
+
+    def _last_word(self) -> Status | None:
+        """How the weaker sources say that the latest turn went."""
+        shown = (each.status for each in self.signals if (each.status.source, each.status.state) == ("screen", "error"))
+        return next(shown, self.agent.last_word(self.turns.began_at - 1) if self.agent else None)
 
     def _takes_prompts(self, status: Status) -> bool:
         """Whether a program that reports its state is an agent, and not a build that reports its progress."""

@@ -50,11 +50,18 @@ def test_an_unknown_harness_is_refused_with_the_choices():
         launch_line("vim", {})
 
 
-def test_the_longest_prompt_is_counted_in_bytes_and_fits_in_one_argument():
-    longest = "é" * (64 * 1024 - 1)
-    assert len(launch_line("claude", {}, prompt=longest)[-1].encode() + b"\0") == 128 * 1024
-    with pytest.raises(Refused, match="put it in a file"):
-        launch_line("claude", {}, prompt=longest + "a")
+@pytest.mark.parametrize(
+    ("harness", "arguments", "prompt", "fits"),
+    [
+        ("claude", [], "a" * 100_000, True),
+        ("claude", [], "é" * 100_000, False),
+        ("claude", ["--continue"], "hi", False),
+        ("fast-agent", [], "hi", False),
+    ],
+    ids=["long", "too many bytes", "old conversation", "no option"],
+)
+def test_a_first_prompt_is_an_argument_only_where_that_is_safe(harness, arguments, prompt, fits):
+    assert launch.fits_on_command_line(shipped().find(harness).launch, arguments, prompt) == fits
 
 
 def test_shells_and_commands_are_not_agents():
