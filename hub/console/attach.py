@@ -15,6 +15,7 @@ from hub.commands.table import Arg, command
 from hub.console.console import Console
 from hub.console.display import SAVE_TITLE, Display
 from hub.console.keyboard import Keyboard
+from hub.console.toasts import Toasts
 from hub.console.view import View
 from hub.sessions.hub import Hub
 from hub.sessions.layout import side_by_side
@@ -71,6 +72,7 @@ async def _run(call: Call, fd: int, view: View) -> None:
         async with trio.open_nursery() as tasks:
             console.start(tasks)
             tasks.start_soon(_listen_to_client, console)
+            tasks.start_soon(Toasts(console).run)
             tasks.start_soon(Keyboard(console).run)  # Not awaited: each key would wake every frame above this one.
     except* ConnectionError:
         call.client_gone = True

@@ -18,7 +18,6 @@ from msgspec.structs import replace
 from actors import Refused, Wakeup
 from hub.commands.call import Call
 from hub.console.display import Display, Layer, lacks_true_colour
-from hub.console.geometry import Rect
 from hub.console.keymap import Keymap
 from hub.console.pane import Pane
 from hub.console.scene import Scene
@@ -31,7 +30,7 @@ from hub.terminal.encode import ANY_MOTION, encode_focus
 from hub.terminal.picture import Cursor
 from hub.terminal.screen import FRAME
 from hub.ui.dialog import Dialog
-from hub.ui.lines import Span, ansi, width_of
+from hub.ui.lines import Span
 from hub.ui.theme import THEMES, Theme
 
 log = logging.getLogger(__name__)
@@ -52,7 +51,8 @@ class Console:
         self.board, self.hub = call.services.board, call.services.hub
         self.settings, self.keymap = call.settings, Keymap(call.settings)
         self.scene = Scene(self)
-        self.dialog: Dialog[Any] | None = None
+        self.zone = call.zone()
+        self._dialogs: list[Dialog[Any]] = []  # Only the last is seen. The others wait for it.
         self.dialog_layer: Layer | None = None
         self.note: Span | None = None
         self.prefixed = self.resizing = False
@@ -84,8 +84,14 @@ class Console:
         return self.scene.panes.get(self.view.focus or "")
 
     @property
+    def dialog(self) -> Dialog[Any] | None:
+        return next((each for each in reversed(self._dialogs) if not each.closed.is_set()), None)
+
+    @property
     def place(self) -> str:
         """Where the keyboard is."""
+        if self._dialogs and (dialog := self.dialog) and dialog.place:
+            return dialog.place
         if self.prefixed or self.view.in_sidebar:
             return "prefix" if self.prefixed else "sidebar"
         if (pane := self.pane) and pane.browsing:
@@ -114,14 +120,16 @@ class Console:
         self.changed()
 
     def say(self, text: str, *, error: bool = False) -> None:
-        self.note = Span(f"✗ {text}", "fg:error bold") if error else Span(text, "fg:accent")
-        self._note_until = time.monotonic() + (ERROR_SECONDS if error else NOTE_SECONDS)
+        note = Span(f"✗ {text}", "fg:error bold") if error else Span(text[:1].upper() + text[1:], "fg:accent")
+        self.show(note, ERROR_SECONDS if error else NOTE_SECONDS)
+
+    def show(self, note: Span, seconds: float) -> None:
+        self.note, self._note_until = note, time.monotonic() + seconds
         self.changed()
 
     async def ask(self, dialog: Dialog[T]) -> T | None:
-        if self.dialog:
-            self.dialog.close()
-        self.dialog, dialog.closed = dialog, trio.Event()
+        dialog.closed = trio.Event()
+        self._dialogs.append(dialog)
         self.takes_keys.set()
         self.changed()
         try:
@@ -130,13 +138,13 @@ class Console:
                 await dialog.closed.wait()
                 tasks.cancel_scope.cancel()
         finally:
-            self.dialog = None if self.dialog is dialog else self.dialog
+            self._dialogs.remove(dialog)
             self.changed()
         return dialog.answer
 
     def in_dialog(self, act: Callable[[Dialog[Any]], T]) -> T | None:
         """A dialog that crashes is closed, and costs nothing else."""
-        if not (dialog := self.dialog) or dialog.closed.is_set():
+        if not (dialog := self.dialog):
             return None
         try:
             return act(dialog)
@@ -213,7 +221,7 @@ class Console:
                 self.deaf_until = time.monotonic() + TYPING_PAUSE
             self.view.stranded = False
             self.scene.arrange()
-            self.dialog_layer = self.in_dialog(self._float)
+            self.dialog_layer = self.in_dialog(self.scene.floating)
             self._move_focus()
             self._to_remember.set()
         self.claim_terminals()
@@ -245,14 +253,6 @@ class Console:
             at, rect = self.dialog.cursor, self.dialog_layer.rect
             return Cursor(rect.x + at[0], rect.y + at[1]) if at else NO_CURSOR
         return self.pane.cursor if self.pane and self.place in ("pane", "prefix") else NO_CURSOR
-
-    def _float(self, dialog: Dialog[Any]) -> Layer | None:
-        cols, rows = self.display.size
-        lines = dialog.render(cols, rows - 1)
-        if (width := width_of(lines[0])) > cols or len(lines) > rows:
-            return None
-        rect = Rect((cols - width) // 2, max(0, (rows - 1 - len(lines)) // 3), width, len(lines))
-        return Layer(rect, [ansi(row, self.theme) for row in lines])
 
     def _move_focus(self) -> None:
         now = self.pane if self.window_focused and not self.view.in_sidebar and not self.dialog else None

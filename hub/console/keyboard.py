@@ -115,9 +115,10 @@ class Keyboard:
         if console.note or console.prefixed or console.dialog:
             console.note, console.prefixed = None, False
             console.changed()
-        if console.dialog:
-            if console.keymap.command("", key) == "detach":
-                running.start(console, "detach")
+        if dialog := console.dialog:
+            name, anywhere = console.keymap.command(dialog.place, key), console.keymap.command("", key)
+            if name and (name != anywhere or name == "detach" or (name == "palette" and dialog.place)):
+                running.start(console, name)
             else:
                 console.in_dialog(lambda dialog: dialog.press(key))
         elif key == console.keymap.prefix and place != "prefix":

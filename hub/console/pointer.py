@@ -54,6 +54,9 @@ class Pointer:
             console.in_dialog(lambda dialog: dialog.press(Key("Up" if mouse.button == WHEEL_UP else "Down")))
         elif layer.rect.holds(mouse.x, mouse.y):
             console.in_dialog(lambda dialog: dialog.click(mouse.x - layer.rect.x, mouse.y - layer.rect.y))
+        elif mouse.y == console.display.size.rows - 1:
+            if console.dialog and (name := console.scene.click_at(mouse.x, mouse.y)) in console.dialog.commands:
+                running.start(console, str(name))
         else:
             console.in_dialog(lambda dialog: dialog.close())
         console.changed()
@@ -86,6 +89,8 @@ class Pointer:
             self._drag = self._size_sidebar
         elif isinstance(clicked, Goto):
             console.view.go_to(clicked.session)
+            if clicked.then:
+                running.start(console, clicked.then)
         elif pane and _gets_mouse(pane, mouse):
             console.send(pane, _encoded(pane, mouse))
             self._drag = partial(self._forward, pane)

@@ -6,7 +6,9 @@ from typing import Any
 import trio
 
 from actors import ActorStopped, NoReply, Refused
+from hub.commands.call import BadUsage
 from hub.commands.table import COMMANDS, Command
+from hub.console.calls import ConsoleCall
 from hub.console.console import Console
 from hub.ui.prompts import AskText, Confirm
 
@@ -21,7 +23,7 @@ def start(console: Console, name: str) -> None:
 async def _guarded(console: Console, name: str) -> None:
     try:
         await run(console, name)
-    except (Refused, NoReply, ActorStopped) as error:
+    except (Refused, BadUsage, NoReply, ActorStopped) as error:
         console.say(str(error), error=True)
     except Exception:
         log.exception("the command %s crashed", name)
@@ -36,7 +38,7 @@ async def run(console: Console, name: str) -> None:
     if "cli" not in command.surfaces:
         await command.run(console)
     elif (arguments := await _gather(console, command)) is not None:
-        await command.run(console.call, **arguments)
+        await command.run(ConsoleCall(console), **arguments)
 
 
 async def _gather(console: Console, command: Command) -> dict[str, Any] | None:

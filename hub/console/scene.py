@@ -1,13 +1,17 @@
 """Composing the screen: which panes there are and where, and the chrome around them."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hub.console import chrome
 from hub.console.display import Layer
+from hub.console.footer import footer
 from hub.console.geometry import Border, Rect, fits, place
+from hub.console.mail import mail_of
 from hub.console.pane import Pane
+from hub.console.sidebar import Sidebar
 from hub.sessions.board import Entry
-from hub.settings.declared import MOUSE, SIDEBAR
+from hub.settings.declared import SIDEBAR
+from hub.ui.dialog import Dialog
 from hub.ui.lines import Span, ansi, line, width_of
 
 if TYPE_CHECKING:
@@ -67,7 +71,7 @@ class Scene:
         if not view.focus:
             self._put(stage, chrome.home(console.keys_for, stage.cols, stage.rows))
         self._place_sidebar()
-        self._put(Rect(0, rows - 1, cols, 1), [self._footer(cols)])
+        self._put(Rect(0, rows - 1, cols, 1), [footer(console, cols)])
 
     def refresh(self) -> None:
         for key, pane in self.panes.items():
@@ -75,6 +79,14 @@ class Scene:
                 pane.refresh(self._console.theme)
             if self._caption(key) != self._captions.get(key):
                 self._place_title(key)
+
+    def floating(self, dialog: Dialog[Any]) -> Layer | None:
+        cols, rows = self._console.display.size
+        lines = dialog.render(cols, rows - 1)
+        if (width := width_of(lines[0])) > cols or len(lines) > rows:
+            return None
+        rect = Rect((cols - width) // 2, max(0, (rows - 1 - len(lines)) // 3), width, len(lines))
+        return Layer(rect, [ansi(row, self._console.theme) for row in lines])
 
     def _put(self, rect: Rect, rows: chrome.Rows) -> None:
         if rect.cols > 0 and rect.rows > 0:
@@ -118,25 +130,12 @@ class Scene:
         if not width or height < 1:
             return
         entries, room = view.entries, height - 1
-        rows, focused = chrome.sidebar_rows(entries, self._console.board.layout.groups, view.focus, width, room)
+        mail = {entry.id: mail_of(self._console.call.post, entry.id) for entry in entries}
+        sidebar = Sidebar(entries, mail, view.focus, self._console.zone, width)
+        rows, focused = sidebar.rows(self._console.board.layout.groups, room)
         if view.focus != self._revealed:  # Only then, so that the wheel can scroll it out of sight.
-            self._revealed, self.sidebar_top = view.focus, max(focused + 2 - room, min(self.sidebar_top, focused - 2))
+            self._revealed, self.sidebar_top = view.focus, max(focused + 3 - room, min(self.sidebar_top, focused - 2))
         self.sidebar_top = max(0, min(self.sidebar_top, len(rows) - room))
         in_sight = [build() for build in rows[self.sidebar_top : self.sidebar_top + room]]
         blank = line(width, [], (), chrome.SURFACE)
-        self._put(self.sidebar, [chrome.sidebar_title(entries, width), *in_sight, *[blank] * (room - len(in_sight))])
-
-    def _footer(self, cols: int) -> list[Span]:
-        console = self._console
-        if console.dialog:
-            return chrome.footer([(*hint, None) for hint in console.dialog.hints], "", console.note, cols)
-        place = console.place if console.view.focus or console.prefixed else "home"
-        hints: list[tuple[str, str, object]] = [
-            (console.keys_for(name), chrome.WORDS.get(name, name), name) for name in chrome.HINTS[place].split()
-        ]
-        mode = {"prefix": str(console.keymap.prefix), "scroll": "scrollback"}.get(place, "")
-        if place == "scroll" and console.pane and (search := console.pane.search):
-            mode = "{!r} {} of {}".format(search.needle[:20], *search.progress)
-        if place == "pane" and console.pane and console.settings[MOUSE]:
-            hints.append(("Alt+drag" if console.pane.emulator.wants_mouse else "drag", "copy", None))
-        return chrome.footer(hints, mode, console.note, cols)
+        self._put(self.sidebar, [sidebar.title(), *in_sight, *[blank] * (room - len(in_sight))])

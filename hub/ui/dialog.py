@@ -4,6 +4,7 @@ No prompt_toolkit event loop runs. Keys are fed in and handled at once, so none 
 """
 
 from collections.abc import Callable, Coroutine
+from contextlib import AbstractContextManager
 from itertools import groupby
 from typing import Any, Generic, TypeVar
 
@@ -55,6 +56,7 @@ class Dialog(Generic[T]):
     """Subclasses give a body and handle their own keys. Escape always leaves, with no answer."""
 
     width = 64
+    place = ""  # Where its keys are bound, if they are commands that a person can rebind.
 
     def __init__(self, title: str, body: Container) -> None:
         self.title = title
@@ -70,6 +72,15 @@ class Dialog(Generic[T]):
     def hints(self) -> tuple[tuple[str, str], ...]:
         return ("Enter", "confirm"), ("Esc", "cancel")
 
+    @property
+    def commands(self) -> dict[str, str]:
+        """Those of its place that apply now, each with a word for it."""
+        return {}
+
+    def as_current(self) -> AbstractContextManager[None]:
+        """prompt_toolkit edits text only while it has an application."""
+        return set_app(self._host)
+
     async def work(self, changed: Callable[[], None]) -> None:
         """Whatever it does in the background while it is open."""
 
@@ -82,7 +93,7 @@ class Dialog(Generic[T]):
         return False
 
     def press(self, key: Key) -> None:
-        with set_app(self._host):
+        with self.as_current():
             if key == ESCAPE:
                 self.close()
             elif not self.on_key(key) and self.layout.buffer_has_focus:
@@ -91,12 +102,12 @@ class Dialog(Generic[T]):
                 self._host.key_processor.process_keys()
 
     def paste(self, text: str) -> None:
-        with set_app(self._host):
+        with self.as_current():
             if buffer := self.layout.current_buffer:
                 buffer.insert_text(plain(" ".join(text[:LONGEST_PASTE].splitlines())))
 
     def click(self, x: int, y: int) -> None:
-        with set_app(self._host):
+        with self.as_current():
             for kind in (MouseEventType.MOUSE_DOWN, MouseEventType.MOUSE_UP):
                 event = MouseEvent(Point(x - 2, y - 1), kind, MouseButton.LEFT, frozenset())
                 self._mouse.mouse_handlers[y - 1][x - 2](event)
@@ -105,7 +116,7 @@ class Dialog(Generic[T]):
         """The dialog in its frame, no larger than it needs or than it may be."""
         inner, body = max(1, min(self.width, cols) - 4), self.layout.container
         screen, self._mouse = Screen(), MouseHandlers()
-        with set_app(self._host):
+        with self.as_current():
             self._host.render_counter += 1
             height = max(1, min(body.preferred_height(inner, rows).preferred, rows - 2))
             body.write_to_screen(screen, self._mouse, WritePosition(0, 0, inner, height), GROUND, False, None)

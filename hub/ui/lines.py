@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells, set_cell_size
 
 from hub.text import plain
 from hub.ui.theme import Theme
@@ -36,6 +36,18 @@ def line(width: int, left: Sequence[Span], right: Sequence[Span] = (), ground: s
     left = cut(left, width - width_of(right))
     spans = [*left, Span(" " * (width - width_of(left) - width_of(right))), *right]
     return [span._replace(style=f"{ground} {span.style}") for span in spans if span.text]
+
+
+def wrapped(text: str, width: int, most: int) -> list[str]:
+    """In rows that break between words. What does not fit in `most` of them is cut."""
+    rows: list[str] = []
+    for word in plain(" ".join(text[: max(0, width) * most * 4].split())).split():
+        if rows and cell_len(f"{rows[-1]} {word}") <= width:
+            rows[-1] += f" {word}"
+        else:
+            rows += chop_cells(word, max(2, width))
+    rows[most - 1 :] = [" ".join(rows[most - 1 :])] * (len(rows) >= most)
+    return ["".join(span.text for span in cut([Span(row)], width)) for row in rows]
 
 
 def ansi(spans: Sequence[Span], theme: Theme) -> bytes:

@@ -86,24 +86,31 @@ class Picker(Dialog[T]):
     width = 76
     ROWS = 14
 
-    def __init__(self, title: str, choices: Sequence[Choice[T]]) -> None:
+    def __init__(self, title: str, choices: Sequence[Choice[T]], button: str = "") -> None:
         self._choices, self._chosen, self._room = choices, 0, (self.width - 4, self.ROWS)
         self._query, field = text_field()
         self._query.on_text_changed += lambda _: setattr(self, "_chosen", 0)
         search = VSplit([text_window(lambda: [Span("› ", "fg:accent bg:surface bold")], width=2), field])
-        super().__init__(title, HSplit([search, text_window(self._rows, height=lambda: self._room[1])]))
+        self._below = [Window(height=1), buttons(self, button)] if button else []
+        super().__init__(title, HSplit([search, text_window(self._rows, height=lambda: self._room[1]), *self._below]))
 
     @property
     def hints(self) -> tuple[tuple[str, str], ...]:
         return ("↑↓", "choose"), *super().hints
 
     def render(self, cols: int, rows: int) -> list[list[Span]]:
-        self._room = min(self.width, cols) - 4, max(1, min(self.ROWS, len(self._choices), rows - 3))
+        self._room = min(self.width, cols) - 4, max(1, min(self.ROWS, len(self._choices), rows - 3 - len(self._below)))
         return super().render(cols, rows)
 
+    def _shown(self, choice: Choice[T]) -> Choice[T]:
+        return choice
+
+    def _pick(self, choice: Choice[T]) -> None:
+        self.close(choice.value)
+
     def _rows(self) -> list[Span]:
-        found = best_matches(self._choices, self._query.text)
-        rows = list_rows(found, self._chosen, self._room[1], self._room[0], lambda each: self.close(each.value))
+        found = [*map(self._shown, best_matches(self._choices, self._query.text))]
+        rows = list_rows(found, self._chosen, self._room[1], self._room[0], self._pick)
         return rows or [Span("  Nothing matches", "fg:muted")]
 
     def on_key(self, key: Key) -> bool:
@@ -113,3 +120,36 @@ class Picker(Dialog[T]):
         elif key == ENTER and found:
             self.close(found[self._chosen].value)
         return key in STEPS or key == ENTER
+
+
+class Checklist(Picker[list[T]]):
+    """Space or a click ticks a choice. With none ticked, the answer is the highlighted one."""
+
+    def __init__(self, title: str, choices: Sequence[Choice[T]]) -> None:
+        super().__init__(title, [Choice([each.value], each.label, each.note) for each in choices], "Choose")
+        self._ticked: list[list[T]] = []
+
+    @property
+    def hints(self) -> tuple[tuple[str, str], ...]:
+        return ("Space", "tick"), *super().hints
+
+    def _is_ticked(self, choice: Choice[list[T]]) -> bool:
+        return any(value is choice.value for value in self._ticked)
+
+    def _shown(self, choice: Choice[list[T]]) -> Choice[list[T]]:
+        return choice._replace(label=f"[{'✓' if self._is_ticked(choice) else ' '}] {choice.label}")
+
+    def _pick(self, choice: Choice[list[T]]) -> None:
+        others = [value for value in self._ticked if value is not choice.value]
+        self._ticked = others if self._is_ticked(choice) else [*others, choice.value]
+
+    def on_key(self, key: Key) -> bool:
+        if key == Key(" "):
+            for choice in best_matches(self._choices, self._query.text)[self._chosen :][:1]:
+                self._pick(choice)
+            self._query.text = ""
+        elif key == ENTER and self._ticked:
+            self.close([value for (value,) in self._ticked])
+        else:
+            return super().on_key(key)
+        return True

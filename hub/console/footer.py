@@ -1,0 +1,100 @@
+"""The bottom row: a note if there is one, or else what holds the session's queue, and the keys that apply now."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from hub.console.chrome import SURFACE
+from hub.console.mail import mail_of
+from hub.console.wording import short
+from hub.settings.declared import MOUSE
+from hub.ui.lines import Span, line, width_of
+
+if TYPE_CHECKING:
+    from hub.console.console import Console
+
+Hint = tuple[str, str, object]  # Keys, a word, and what a click does.
+
+PILL = "fg:ink bg:accent bold"
+SHORTEST_REASON = 24
+
+# For each place that the keyboard can be in, the footer's commands, the most wanted first.
+HINTS = {
+    "pane": "palette sidebar new-session send-box detach show-outbox zoom scrollback",
+    "prefix": "new-session send-box show-outbox split-right split-down add-right zoom close sidebar palette scrollback "
+    "search rename resume-earlier detach",
+    "sidebar": "open new-session send-box show-outbox close palette detach add-right rename resume-earlier back",
+    "home": "new-session new-shell resume-earlier palette detach",
+    "scroll": "leave-scrollback search older-match newer-match page-up page-down top",
+    "card": "resume-session dismiss scrollback sidebar palette detach",
+}
+# Where a command's name is not the best word for it.
+WORDS = {
+    "add-right": "add",
+    "force-first": "send now",
+    "leave-scrollback": "leave",
+    "new-session": "new",
+    "new-shell": "shell",
+    "newer-match": "newer",
+    "older-match": "older",
+    "page-down": "down",
+    "page-up": "up",
+    "palette": "commands",
+    "release-queue": "release",
+    "resume-earlier": "resume",
+    "resume-session": "resume",
+    "scrollback": "scroll",
+    "send-box": "send",
+    "show-outbox": "outbox",
+    "show-queue": "queue",
+    "sidebar": "sessions",
+    "split-down": "below",
+    "split-right": "split",
+}
+
+
+def footer(console: "Console", width: int) -> list[Span]:
+    def hints(names: Iterable[str]) -> list[Hint]:
+        return [(console.keys_for(name), WORDS.get(name, name), name) for name in names]
+
+    if note := console.note:
+        offer = hints([note.click]) if isinstance(note.click, str) and not console.dialog else []
+        return _with_reason([note._replace(text=f" {note.text}")], offer, width)
+    if dialog := console.dialog:
+        own: list[Hint] = [(console.keys_for(name), word, name) for name, word in dialog.commands.items()]
+        return line(width, _fitted([*own, *((*hint, None) for hint in dialog.hints)], width), (), SURFACE)
+    place = console.place if console.view.focus or console.prefixed else "home"
+    if place in ("pane", "sidebar") and (queue := _queue_news(console)):
+        return _with_reason(queue[0], hints([*queue[1], "show-queue", "palette"]), width)
+    wanted = hints(HINTS[place].split())
+    mode = {"prefix": str(console.keymap.prefix), "scroll": "scrollback"}.get(place, "")
+    if place == "scroll" and console.pane and (search := console.pane.search):
+        mode = "{!r} {} of {}".format(search.needle[:20], *search.progress)
+    if place == "pane" and console.pane and console.settings[MOUSE]:
+        wanted.append(("Alt+drag" if console.pane.emulator.wants_mouse else "drag", "copy", None))
+    pill = [Span(f" {mode} ", PILL)] if mode else []
+    return line(width, pill + _fitted(wanted, width - width_of(pill)), (), SURFACE)
+
+
+def _queue_news(console: "Console") -> tuple[list[Span], list[str]] | None:
+    """Why the focused session's messages wait, and the commands that would help. A row of the pane would resize it."""
+    if not (entry := console.view.entry) or not (mail := mail_of(console.call.post, entry.id)).hold:
+        return None
+    reason = [Span(f" {short(mail.due)} held ", PILL, "show-queue"), Span(f" {mail.hold}", "", "show-queue")]
+    can_force = entry.running and entry.status.state != "blocked"
+    return reason, ["release-queue"] * (mail.set_aside and entry.running) + ["force-first"] * can_force
+
+
+def _with_reason(reason: list[Span], hints: list[Hint], width: int) -> list[Span]:
+    """A long reason is cut for the first two hints at most."""
+    needed = [hint for hint in hints[:2] if hint[2] not in ("show-queue", "palette")]
+    room = max(width - width_of(reason) - 1, min(width_of(_fitted(needed, width)), width - SHORTEST_REASON))
+    return line(width, reason, _fitted(hints, room), SURFACE)
+
+
+def _fitted(hints: Iterable[Hint], width: int) -> list[Span]:
+    spans: list[Span] = []
+    for keys, word, click in hints:
+        hint = [Span(f" {keys} " if keys else " ", "fg:accent bold", click), Span(f"{word} ", "fg:muted", click)]
+        if width_of(spans + hint) <= width:
+            spans += hint
+    return spans

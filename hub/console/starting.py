@@ -1,0 +1,117 @@
+"""Commands that start sessions, and that bring back those that have ended."""
+
+from typing import Any
+
+from actors import Refused
+from hub.commands import sessions
+from hub.commands.resume import Resumable, resumable, resume
+from hub.console.calls import ConsoleCall
+from hub.console.console import Console
+from hub.console.declaring import action, current
+from hub.console.new_session import NewSession
+from hub.console.wording import clock
+from hub.sessions.board import Entry
+from hub.sessions.hub import Hub
+from hub.ui.prompts import Choice, Picker
+
+Opening = Entry | dict[str, Any]  # A session to resume, or arguments for `new`.
+
+
+def _folder(console: Console) -> str:
+    return console.view.entry.record.cwd if console.view.entry else console.call.surroundings.cwd
+
+
+async def start(console: Console, **choices: Any) -> str:
+    choices.setdefault("cwd", _folder(console))
+    return str((await sessions.new(ConsoleCall(console), **choices)).data["id"])
+
+
+async def _open(console: Console, opening: Opening, choices: dict[str, Any]) -> str:
+    if isinstance(opening, Entry):
+        await resume(ConsoleCall(console), opening.id)
+        return opening.id
+    return await start(console, **choices | opening)
+
+
+def _earlier(console: Console, found: Resumable) -> list[Choice[Opening]]:
+    def note(harness: str, what: str, at: float) -> str:
+        return f"{harness} {what} · {clock(at, console.zone)}"
+
+    ended: list[Choice[Opening]] = [
+        Choice(each, each.name, note(each.harness, "yolo " * each.yolo + "session", each.record.launched))
+        for each in found.sessions
+    ]
+    return ended + [
+        Choice(
+            {"harness": harness, "resume": each.conversation.id},
+            " ".join(each.title[:200].split()) or each.conversation.id,
+            note(harness, "conversation", each.updated),
+        )
+        for harness, each in found.conversations
+    ]
+
+
+async def _new_or_resume(console: Console, choices: dict[str, Any]) -> Opening | None:
+    if "model" not in choices:  # It is no agent.
+        return {}
+    found = await resumable(console.call, console.call.path(choices["cwd"]), choices["harness"])
+    if not (earlier := _earlier(console, found)):
+        return {}
+    return await console.ask(Picker[Opening]("New or resume", [Choice({}, "New conversation"), *earlier]))
+
+
+async def start_from_dialog(console: Console) -> str | None:
+    dialog = NewSession(console.call, folder := _folder(console), await console.call.services.catalog(folder))
+    while choices := await console.ask(dialog):  # It comes back as it was filled in.
+        try:
+            if (opening := await _new_or_resume(console, choices)) is not None:
+                return await _open(console, opening, choices)
+        except Refused as refusal:
+            console.say(str(refusal), error=True)
+    return None
+
+
+@action("new-session", "prefix c", "sidebar n")
+async def new_session(console: Console) -> None:
+    """Start an agent, a shell or a command."""
+    if key := await start_from_dialog(console):
+        console.view.go_to(key)
+
+
+@action("new-shell", "prefix t", "sidebar t")
+async def new_shell(console: Console) -> None:
+    """Open a shell."""
+    console.view.go_to(await start(console))
+
+
+@action("resume-earlier", "prefix R", "sidebar R")
+async def resume_earlier(console: Console) -> None:
+    """Resume a session or a conversation of this folder."""
+    folder = _folder(console)
+    shown = console.call.shorten(folder)
+    if not (earlier := _earlier(console, await resumable(console.call, folder))):
+        raise Refused(f"There is nothing to resume in {shown}")
+    if opening := await console.ask(Picker(f"Resume in {shown}", earlier)):
+        console.view.go_to(await _open(console, opening, {"cwd": folder}))
+
+
+# On the card of a program that failed. It may appear in the middle of a word, so none of these keys types text.
+
+
+@action("dismiss", "card Delete")
+async def dismiss(console: Console) -> None:
+    """Dismiss the card of a program that failed."""
+    if not (entry := current(console)).running:
+        await console.hub.ask(Hub.close, entry.id)
+
+
+@action("resume-session", "card C-r")
+async def resume_session(console: Console) -> None:
+    """Resume this session, or run its command again."""
+    await resume(ConsoleCall(console), current(console).id)
+
+
+@action("resume-fresh", "card C-n")
+async def resume_fresh(console: Console) -> None:
+    """Start this session again, with a new conversation."""
+    await resume(ConsoleCall(console), current(console).id, fresh=True)
