@@ -52,7 +52,7 @@ async def outbox(
 def _table(rows: list[dict[str, Any]]) -> list[str]:
     def cells(row: dict[str, Any]) -> tuple[str, ...]:
         due = f"{datetime.fromisoformat(row['due']):%b %d %H:%M}"
-        why = "; ".join(filter(None, (row["evidence"], row["reason"])))
+        why = "; ".join(filter(None, (row["evidence"], row["reason"], row["draft"] and "--json has your draft")))
         return row["id"], row["to"], row["state"], due, preview(row["text"]), why
 
     table = [("ID", "TO", "STATE", "DUE", "TEXT", "WHY"), *map(cells, rows)]

@@ -120,6 +120,7 @@ async def queue(
             order=due or now,
             after=other.id if other else None,
             expires=None if expire is None else (due or now) + expire,
+            for_agent=entry.watch.hosting if entry.watch and entry.running else entry.record.agent.hosted_until > now,
             steer=steer,
             force=force,
             state="scheduled" if other or (due or now) > now else "queued",

@@ -129,7 +129,7 @@ class Courier(Actor):
         box = hands.watch.box
         content = box.look()
         if content == "hidden":
-            return Hold("its input box is not on screen", 0.05 if box.is_busy else math.inf, needs_a_person=True)
+            return Hold("its input box is not on screen", 0.05 if box.is_busy else math.inf)
         if content != "draft":
             if not box.pasted:
                 return None
@@ -139,14 +139,10 @@ class Courier(Actor):
 
         async def save(text: str) -> bool:
             key_before = box.last_key
-            await self._change(message, partial(replace, draft=text))
+            await self._change(message, partial(replace, draft="\n".join(filter(None, (message.draft, text)))))
             return box.last_key == key_before and not in_the_way()
 
-        if await drafts.put_aside(hands, save, forced=message.force):
-            return AGAIN
-        if self._post.ledger.messages.get(message.id, message).draft and box.exact_draft():
-            await self._change(message, partial(replace, draft=""))  # It never left the box.
-        return drafts.DRAFT
+        return AGAIN if await drafts.put_aside(hands, save, forced=message.force) else drafts.DRAFT
 
     async def _put_draft_back(self, hands: Hands) -> None:
         watch = hands.watch

@@ -1,7 +1,6 @@
 """Putting one message into a program: one paste, then Enter while that is safe and of use, then the receipt."""
 
 import math
-import re
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -39,7 +38,7 @@ class Delivery:
         self._box, self._terminal, self._queue = hands.watch.box, hands.watch.terminal, post.ledger.of(message.session)
         self._rules = self._watch.box.rules
         self._to_shell = message.attempt.to_shell if message.attempt else self._watch.at_prompt
-        self._text = guarded(self._rules, re.sub(r"\r\n?", "\n", message.text).rstrip("\n"))
+        self._text = guarded(self._rules, message.text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n"))
         self._front, self._marks = self._terminal.foreground, self._terminal.screen.marks
         self._written: int | None = None  # How much the program had written when Enter was first pressed.
         self._mid_turn = False
@@ -47,9 +46,9 @@ class Delivery:
     def unfit(self) -> Hold | None:
         """Without bracketed paste, each line would be submitted alone."""
         if "\n" in self._text and not self._to_shell and not self._terminal.emulator.mode(BRACKETED_PASTE):
-            return Hold("the program is not taking pastes, so the lines would arrive one by one", needs_a_person=True)
+            return Hold("the program is not taking pastes, so the lines would arrive one by one")
         if not self._terminal.raw and max(map(len, self._text.encode().split(b"\n"))) > LONGEST_COOKED_LINE:
-            return Hold("the program reads whole lines, and would lose the end of a long one", needs_a_person=True)
+            return Hold("the program reads whole lines, and would lose the end of a long one")
         return None
 
     async def begin(self, may_paste: Callable[[], bool]) -> None:

@@ -11,8 +11,8 @@ from hub.sessions.draft import Draft
 EMPTIES_WITHIN = 2
 MOST_ROUNDS = 1000
 
-DRAFT = Hold("a draft is in its input box", needs_a_person=True)
-LEFTOVER = Hold("an unconfirmed prompt is still in its input box; submit it or clear it", needs_a_person=True)
+DRAFT = Hold("a draft is in its input box")
+LEFTOVER = Hold("an unconfirmed prompt is still in its input box; submit it or clear it")
 
 
 async def clear_leftover(hands: Hands) -> bool:
@@ -39,6 +39,7 @@ async def put_aside(hands: Hands, save: Callable[[str], Awaitable[bool]], *, for
     unseen = box.draft.text if forced and box.draft.exact and not box.is_read else None
     if text := box.exact_draft() or unseen:
         if not await save(text):
+            await save("")
             return False
         is_gone = box.is_as_before()
         hands.press(*(_clearing(hands, text) if box.is_read else (["BSpace"], len(text))))
@@ -50,6 +51,8 @@ async def put_aside(hands: Hands, save: Callable[[str], Awaitable[bool]], *, for
     if await hands.until(lambda: not hands.watch.terminal.unread and is_gone(), EMPTIES_WITHIN):
         box.put_aside()
         return True
+    if text and box.exact_draft() == text:  # It is all still there.
+        await save("")
     box.stuck_since = box.last_key  # Those keys are not tried again until the person has been back.
     return False
 

@@ -27,14 +27,13 @@ _QUESTION_ROWS = 12
 class Hold(NamedTuple):
     reason: str
     ends_in: float = math.inf  # If time alone may end it.
-    needs_a_person: bool = False
 
 
 # Of one message, which others then pass
 
 
 def set_aside(message: Message, facts: AgentFacts, parked: Pause | None, *, in_plain_shell: bool) -> str:
-    if in_plain_shell and message.created < facts.hosted_until:
+    if in_plain_shell and not _for_shell(message, facts):
         return LEFT_TO_SHELL
     release = f"`roost outbox release {message.to}`"
     if _applies(parked, message):
@@ -50,6 +49,10 @@ def set_aside_in(entry: Entry, message: Message) -> str:
     return set_aside(message, facts, entry.record.parked, in_plain_shell=bool(watch and watch.at_prompt))
 
 
+def _for_shell(message: Message, facts: AgentFacts) -> bool:
+    return not message.for_agent and message.due >= facts.hosted_until
+
+
 def _applies(pause: Pause | None, message: Message) -> bool:
     return bool(pause and message.touched < pause.made_before and message.due < pause.due_before)
 
@@ -61,10 +64,15 @@ def next_of(entry: Entry, queue: Queue) -> Message | None:
     return next((each for each in chain(passing, queue.due) if not set_aside_in(entry, each)), None)
 
 
-def awaited(message: Message, other: Entry | None, queue: Queue) -> Hold | None:
+class Awaited(NamedTuple):
+    reason: str
+    needs_a_person: bool
+
+
+def awaited(message: Message, other: Entry | None, queue: Queue) -> Awaited | None:
     """What a message that comes after another session's turns still waits for."""
     if not other:
-        return Hold("the session that it comes after was closed first", needs_a_person=True)
+        return Awaited("the session that it comes after was closed first", needs_a_person=True)
     earlier = (
         each
         for each in chain(queue.in_hand.values(), queue.due, queue.scheduled.values())
@@ -76,19 +84,19 @@ def awaited(message: Message, other: Entry | None, queue: Queue) -> Hold | None:
         if int(each.id) < int(message.id) and (each.settled or 0) > message.created
     )
     if wrong := next(went_wrong, None):
-        return Hold(f"message {wrong.id} to {other.name} is {wrong.state}", needs_a_person=True)
+        return Awaited(f"message {wrong.id} to {other.name} is {wrong.state}", needs_a_person=True)
     pending, watch = next(earlier, None), other.watch
     if not other.running:
         well = other.record.code == 0 and not pending
-        return None if well else Hold(f"{other.name} has ended ({other.status.detail})", needs_a_person=True)
+        return None if well else Awaited(f"{other.name} has ended ({other.status.detail})", needs_a_person=True)
     if watch and watch.status.state in AT_REST:
         code = watch.terminal.screen.marks.code if watch.at_prompt and not pending else None
         if why := watch.turns.setback or (code and f"its command failed with status {code}"):
-            return Hold(f"{other.name} did not end well: {why}", needs_a_person=True)
+            return Awaited(f"{other.name} did not end well: {why}", needs_a_person=True)
         if not pending:
             return None
     stuck = other.status.state in ("blocked", "limited")
-    return Hold(f"after {other.name}, which is {other.status.state}", needs_a_person=stuck)
+    return Awaited(f"after {other.name}, which is {other.status.state}", needs_a_person=stuck)
 
 
 # Of a whole session
@@ -97,7 +105,7 @@ def awaited(message: Message, other: Entry | None, queue: Queue) -> Hold | None:
 def by_state(status: Status, message: Message, *, steers: bool) -> Hold | None:
     detail = f": {status.detail}" if status.detail else ""
     if status.state == "blocked" or (status.state == "limited" and status.continued_by == "person"):
-        return Hold(f"blocked on a dialog{detail}", needs_a_person=True)
+        return Hold(f"blocked on a dialog{detail}")
     if message.force or status.state in AT_REST:
         return None
     match status.state:
@@ -106,7 +114,7 @@ def by_state(status: Status, message: Message, *, steers: bool) -> Hold | None:
         case "limited" if message.continues:
             return None
         case "unknown":
-            return Hold("its state is unknown; see `roost explain`, or send it with --force", needs_a_person=True)
+            return Hold("its state is unknown; see `roost explain`, or send it with --force")
     return Hold(f"the session is {status.state}{detail}")
 
 
@@ -118,15 +126,16 @@ def obstacle(watch: Watch, message: Message) -> Hold | None:
     if hold := by_state(status, message, steers=bool(watch.box.rules.steer)):
         return hold
     if watch.part_is_blocked:
-        return Hold(f"blocked on a dialog: {status.detail}", needs_a_person=True)
+        return Hold(f"blocked on a dialog: {status.detail}")
     front = foreground_of(terminal)
     if not caught_up or not front.command or (watch.at_prompt and not front.is_shell):
         return Hold("the session is changing", 0.1)
-    if front.is_shell and not (watch.at_prompt and message.created >= watch.facts.hosted_until):
-        plain = watch.shell and message.created >= watch.facts.hosted_until
-        return Hold("the shell is not at its prompt" if plain else LEFT_TO_SHELL, needs_a_person=not plain)
+    if front.is_shell and not (watch.shell and _for_shell(message, watch.facts)):
+        return Hold(LEFT_TO_SHELL)
+    if front.is_shell and not watch.at_prompt:
+        return Hold("the shell is not at its prompt")
     if status.source in ("", "shell") and not watch.at_prompt and not watch.box.is_read and _asks(watch):
-        return Hold("it seems to be asking a question", needs_a_person=True)
+        return Hold("it seems to be asking a question")
     return None
 
 

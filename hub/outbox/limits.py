@@ -1,6 +1,7 @@
 """Usage limits: holding up the account, and taking the turn up again when the limit lifts."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -25,6 +26,14 @@ class Limit:
 class Limits:
     def __init__(self) -> None:
         self._of: dict[str, Limit] = {}
+
+    @property
+    def resets(self) -> dict[str, float]:
+        """What the next daemon must know before it has read the sessions that are limited."""
+        return {account: limit.resets for account, limit in self._of.items() if limit.resets > time.time() - RETRY}
+
+    def restore(self, resets: Mapping[str, float]) -> None:
+        self._of = {account: Limit(at, time.monotonic()) for account, at in resets.items()}
 
     def note(self, entry: Entry) -> None:
         if not (entry.agent and entry.watch):

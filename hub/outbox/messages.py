@@ -59,7 +59,7 @@ def overdue(message: Message, now: float) -> bool:
 
 def fallen_due(message: Message, now: float) -> Message:
     if overdue(message, now):
-        return settled(message, "expired", "Roost was not running when it was due", now)
+        return settled(message, "expired", "Roost was stopped or asleep when it was due", now)
     if message.after:
         return replace(message, state="queued", due=now, order=now)
     return replace(message, state="queued", late=late if (late := now - message.due) > LATE else 0)
@@ -72,7 +72,7 @@ def expired(message: Message, why: str, now: float) -> Message:
 def begun(message: Message, planned: Message, attempt: Attempt) -> Message:
     if message != planned or overdue(message, attempt.at):
         raise Changed(f"message {message.id} has changed")
-    return replace(message, state="sending", attempt=attempt, reason="")
+    return replace(message, state="sending", attempt=attempt, for_agent=not attempt.to_shell, reason="")
 
 
 def taken_back(message: Message) -> Message:

@@ -73,7 +73,11 @@ class Post:
             return ("held" if reason else "queued"), reason
         if message.state == "sending":
             return "sending", queue.hold
-        late = f"late by {spell_duration(message.late)}: Roost was not running when it was due" if message.late else ""
+        late = (
+            f"late by {spell_duration(message.late)}: Roost was stopped or asleep when it was due"
+            if message.late
+            else ""
+        )
         return message.state, message.reason or late
 
     def row(self, message: Message, zone: tzinfo | None = None) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 session that has mail, and a continuation for each turn that a limit has cut short.
 """
 
+import gc
 import time
 from contextlib import suppress
 from functools import partial
@@ -17,11 +18,13 @@ from hub.outbox.limits import continuation
 from hub.outbox.outbox import Outbox
 from hub.outbox.post import Post
 from hub.sessions.board import Entry
-from hub.sessions.turns import BUSY
+from hub.sessions.turns import Turns
 from hub.settings.declared import CONTINUE_AFTER_LIMIT
+from hub.store.store import Store
 
 # Backing off keeps any number of crashes within this budget, so no message is left without its actor.
 NEVER_GIVE_UP = Budget(limit=100, period=30)
+FREEZE_EVERY = 200  # Of thousands of alarms. Collecting garbage among them all would stop the loop for half a second.
 
 
 class Staff(Actor):
@@ -29,9 +32,11 @@ class Staff(Actor):
         self._post, self._ledger, self._board = post, post.ledger, post.services.board
         self._alarms: dict[str, Ref[Alarm]] = {}
         self._couriers: dict[str, Ref[Courier]] = {}
-        self._limited: dict[str, object] = {}  # What each session's continuation was planned from.
+        self._limited: dict[str, tuple[int, float | None]] = {}  # The turn and the reset that were planned for.
 
     async def run(self, serve: Serve) -> None:
+        self._stored = await self._post.services.store.ask(Store.document, "limits", dict[str, float]())
+        self._post.limits.restore(self._stored)
         async with trio.open_nursery() as tasks:
             tasks.start_soon(self._follow_ledger)
             tasks.start_soon(self._follow_sessions)
@@ -41,8 +46,10 @@ class Staff(Actor):
         self._ledger.touched |= dict.fromkeys(self._ledger.messages)
         while True:
             touched, self._ledger.touched = self._ledger.touched, {}
-            for key in touched:
+            for count, key in enumerate(touched, 1):
                 await self._set_alarm(key)
+                if not count % FREEZE_EVERY:
+                    gc.freeze()
             await self._match_couriers()
             await self._ledger.changed.wait()
 
@@ -69,33 +76,30 @@ class Staff(Actor):
         while True:
             changed = self._board.next_change
             for entry in self._board.running:
-                if entry.agent:
+                if entry.agent and entry.watch:
                     with suppress(Refused):
-                        await self._mind_limit(entry)
+                        await self._mind_limit(entry, entry.watch.turns)
+            if self._stored != (resets := self._post.limits.resets):
+                with suppress(Refused):
+                    await self._post.services.store.ask(Store.save_document, "limits", resets)
+                self._stored = resets
             await changed.wait()
 
-    async def _mind_limit(self, entry: Entry) -> None:
+    async def _mind_limit(self, entry: Entry, turns: Turns) -> None:
         post, status = self._post, entry.status
-        if status.state != "limited" and entry.id not in self._limited and not self._ledger.of(entry.id).continuing:
+        limited, planned = status.state == "limited", next(iter(self._ledger.of(entry.id).continuing), None)
+        if not limited or post.settings[CONTINUE_AFTER_LIMIT]:
             post.limits.note(entry)
-            return
-        assert entry.watch
-        wanted = status.state == "limited" and post.settings[CONTINUE_AFTER_LIMIT]
-        if wanted:
-            post.limits.note(entry)
-        planned = next(iter(self._ledger.of(entry.id).continuing), None)
-        if wanted and status.continued_by == "roost":
-            basis = entry.watch.turns.begun, status.resets
-            if self._limited.get(entry.id) != basis:
-                began = time.time() - (time.monotonic() - entry.watch.turns.began_at)
-                message = continuation(entry, began, time.time())
-                if not planned:
-                    await post.outbox.ask(Outbox.add, [message])
-                elif status.resets:
-                    await post.outbox.ask(Outbox.change, planned, partial(replace, due=message.due))
-                self._limited[entry.id] = basis
-        elif status.state in (*BUSY, "limited"):
+        before, basis = self._limited.get(entry.id), (turns.begun, status.resets)
+        if limited and status.continued_by == "roost" and post.settings[CONTINUE_AFTER_LIMIT]:
+            message = continuation(entry, time.time() - (time.monotonic() - turns.began_at), time.time())
+            if basis != before and not planned:
+                await post.outbox.ask(Outbox.add, [message])
+            elif basis != before and planned and status.resets:
+                await post.outbox.ask(Outbox.change, planned, partial(replace, due=message.due))
+            self._limited[entry.id] = basis
+        elif limited or status.in_turn or (before and before[0] != turns.begun):
             self._limited.pop(entry.id, None)
             if planned:
-                why = "it is not Roost's to continue" if status.state == "limited" else "the session went on without it"
+                why = "it is not Roost's to continue" if limited else "the session went on without it"
                 await post.outbox.ask(Outbox.change, planned, partial(messages.cancelled, now=time.time(), why=why))

@@ -138,7 +138,7 @@ class Agent:
 
     @property
     def account(self) -> str:
-        """Equal for the sessions that share a usage limit. It is kept in memory only."""
+        """Equal for the sessions that share a usage limit. It is too short to give a key away."""
         values = repr([self.run.env.get(name) for name in ("HOME", *self.harness.account)])
         return f"{self.run.name} {hashlib.sha256(values.encode()).hexdigest()[:8]}"
 

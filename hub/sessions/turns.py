@@ -31,6 +31,7 @@ class Turns:
         ended = state not in BUSY and state != "unknown" and (began or before in BUSY)
         if began:
             self.begun, self.began_at, self.setback, self.spoken_to = self.begun + 1, now, "", True
+            self._interrupt_at = -math.inf
         if ended:
             self.ended_at = now
         if state in AT_REST and self.ready_since == -math.inf:

@@ -14,7 +14,7 @@ from harnesses.catalog import SHELL, is_agent, shipped
 from hub.sessions.agent import Agent
 from hub.sessions.box import InputBox
 from hub.sessions.draft import ENTER, INTERRUPTS
-from hub.sessions.shell import ShellWatch
+from hub.sessions.shell import ShellWatch, foreground_of
 from hub.sessions.status import Signal, Status, decide, from_report
 from hub.sessions.turns import BUSY, Turns
 from hub.store.records import AgentFacts, SessionRecord
@@ -72,6 +72,14 @@ class Watch:
     @property
     def at_prompt(self) -> bool:
         return bool(self.shell and self.shell.status.state == "idle")
+
+    @property
+    def hosting(self) -> bool:
+        """Whether text sent to this shell now is meant for something else. An agent that is not known takes pastes."""
+        interactive = (
+            self.shell and self.terminal.emulator.mode(BRACKETED_PASTE) and not foreground_of(self.terminal).is_shell
+        )
+        return self._hosted_until == math.inf or bool(interactive)
 
     @property
     def part_is_blocked(self) -> bool:

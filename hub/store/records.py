@@ -35,7 +35,7 @@ class AgentFacts(Struct, frozen=True, kw_only=True):
     transcript: Transcript | None = None
     box_found: bool = False
     spoken_to: bool = False
-    # Messages made before this were meant for an agent in this shell. It is infinite until a person uses the shell.
+    # Messages due before this were meant for an agent in this shell. It is infinite until a person uses the shell.
     hosted_until: float = 0
     setback: str = ""  # Why its last turn did not end well.
     pause: Pause | None = None
@@ -103,6 +103,7 @@ class Message(Struct, frozen=True, kw_only=True):
     expires: float | None = None
     steer: bool = False
     force: bool = False
+    for_agent: bool = False  # It was sent to a program in a shell, and must not reach that shell.
     continues: bool = False  # It takes up a turn that a usage limit cut short.
     state: MessageState
     reason: str = ""

@@ -179,6 +179,16 @@ def test_a_prompt_for_an_agent_never_reaches_its_shell_and_holds_up_no_command(r
     assert not (roost.project / "ran").exists()
 
 
+def test_what_was_sent_to_an_unknown_agent_does_not_reach_its_shell_either(roost):
+    roost.configure({"outbox.typing-pause": 0})
+    agent = Agent(roost, how="shell", reports=False)
+    roost.wait("agent", match="^>")
+    key = agent.send("touch ran")
+    agent.do("exit")
+    roost.becomes(key, "held", "exited to the shell")
+    assert roost.run("send", "agent", "ls", "--wait").stdout == ""
+
+
 def test_a_command_that_falls_back_on_a_shell_gets_no_prompt(roost):
     script = r"printf '\033]7501;state=idle\033\\'; exec bash --norc"
     roost.new("agent", "sh", "-c", script)

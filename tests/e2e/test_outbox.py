@@ -63,7 +63,7 @@ def test_what_fell_due_in_downtime_goes_out_in_order_and_late_unless_it_has_expi
     roost.run("daemon", "start")
     agent.has("first", "second")
     roost.becomes(first, "delivered", "late by")
-    roost.becomes(stale, "expired", "not running")
+    roost.becomes(stale, "expired", "stopped or asleep")
     assert f"Failed or expired: {stale}" in roost.run("outbox").stdout
 
 

@@ -1,6 +1,6 @@
 """Each case takes a scratch folder and whether to be quick, and yields rows of the table."""
 
-from tests.bench.cases import echo, flood, hidden, memory, rest, start
+from tests.bench.cases import echo, flood, hidden, memory, outbox, rest, start
 
 CASES = {
     "flood": flood.run,
@@ -9,4 +9,5 @@ CASES = {
     "memory": memory.run,
     "rest": rest.run,
     "start": start.run,
+    "outbox": outbox.run,
 }

@@ -87,3 +87,14 @@ def test_output_that_crashes_two_restores_is_set_aside(desk, monkeypatch, crashe
     for _ in range(3):
         assert shown in lines(desk.open().emulator)[0]
     assert (desk.folder / "set-aside" / "slot").exists() == (crashes == 2)
+
+
+def test_marks_and_the_starts_of_turns_are_counted_wherever_a_read_ends(desk, tmp_path):
+    turn = report("state=working") + report("state=blocked") + report("state=working") + report("state=done")
+    data = PROMPT + b"\x1b]133;C\a" + report("state=idle") + turn * 2 + b"\x1b]133;D;127\x1b\\" + PROMPT
+    for cut in range(1, len(data)):
+        screen = desk.open(tmp_path / str(cut))
+        for part in (data[:cut], data[cut:]):
+            desk.write(screen, part)
+        assert (screen.starts, screen.marks.running, screen.marks.code) == (3, False, 127)
+        desk.screens.pop().close()
