@@ -55,6 +55,7 @@ class Call:
     repeatable: bool = False
     ends_daemon: bool = False
     client_gone: bool = False
+    _zone: tzinfo | None = None
 
     @property
     def services(self) -> Services:
@@ -78,11 +79,13 @@ class Call:
         home = self.surroundings.env.get("HOME", "").rstrip("/")
         return "~" + path.removeprefix(home) if home and f"{path}/".startswith(f"{home}/") else path
 
-    def zone(self, *, strict: bool = False) -> tzinfo:
-        """The caller's. Only a time that is to be read needs its TZ to make sense."""
-        with suppress(*() if strict else (ValueError,)):
-            return zone_of(self.surroundings.env)
-        return zone_of({})
+    def zone(self) -> tzinfo:
+        """The caller's, for showing times. If their TZ is nonsense, the machine's."""
+        if not self._zone:
+            with suppress(ValueError):
+                self._zone = zone_of(self.surroundings.env)
+            self._zone = self._zone or zone_of({})
+        return self._zone
 
     def message_row(self, message: Message) -> dict[str, Any]:
         return self.post.row(message, self.zone())

@@ -19,7 +19,7 @@ from hub.sessions.board import Entry
 from hub.store.records import Message
 from hub.text import plain, plain_lines
 from schedules.durations import parse_duration
-from schedules.times import describe, parse_time
+from schedules.times import describe, parse_time, zone_of
 
 FURTHEST = 10 * 365 * 86400
 
@@ -81,7 +81,7 @@ def when(call: Call, at: str | None, delay: float | None) -> float | None:
     if at is None:
         return None if delay is None else call.began + delay
     try:
-        return parse_time(at, datetime.fromtimestamp(call.began, call.zone(strict=True))).timestamp()
+        return parse_time(at, datetime.fromtimestamp(call.began, zone_of(call.surroundings.env))).timestamp()
     except ValueError as error:
         raise BadUsage(str(error)) from None
 

@@ -101,4 +101,5 @@ class Post:
     def announce(self, event: str | None, message: Message) -> None:
         row = self.row(message)
         facts = {"id": message.id, "name": row["to"], "state": row["state"], "detail": row["reason"]}
+        facts |= {"sender": row["sender"]}
         self.services.board.changed(event, message.session, **facts)

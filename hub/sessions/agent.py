@@ -121,6 +121,10 @@ class Agent:
         return min(told, key=lambda status: status.state == "working", default=None)
 
     @property
+    def prompted_at(self) -> float:
+        return self._transcript.digest.prompted_at if self._transcript else 0
+
+    @property
     def answer(self) -> str:
         return next(filter(None, (each.answer for each in self._narrators)), "")
 

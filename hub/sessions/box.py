@@ -20,6 +20,7 @@ from hub.sessions.draft import ENTER, Draft, after
 from hub.sessions.receipts import squeezed
 from hub.terminal.decoder import Decoder, Event, Paste, Text
 from hub.terminal.emulator import CURSOR_SHOWN
+from hub.terminal.io import keyboards
 from hub.terminal.keys import Key
 from hub.terminal.terminal import Terminal
 
@@ -79,7 +80,7 @@ class InputBox:
         """Those of the events in some input that are typing, as opposed to the mouse or a change of focus."""
         events = [*self._decoder.feed(data), *(self._decoder.flush() if self._decoder.unsure else ())]
         if typed := [event for event in events if isinstance(event, Key | Text | Paste)]:
-            self.last_key = time.monotonic()
+            self.last_key = keyboards.used_at = time.monotonic()
         return [*typed]
 
     def take(self, event: Event) -> None:

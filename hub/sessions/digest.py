@@ -23,6 +23,7 @@ class Digest:
     def __init__(self, began: float) -> None:
         self.gauge = Gauge()
         self.answer = ""  # Of the latest turn.
+        self.prompted_at = 0.0
         self.latest: Prompt | TurnEnd | None = None
         self.spent = frozenset[Spent]()  # For each day and model.
         self._totals: dict[tuple[str, str], Spent] = {}
@@ -37,7 +38,7 @@ class Digest:
             match item:
                 case Prompt():
                     prompts.append((fingerprint(item.text), item.at))
-                    self.latest, self.answer = Prompt("", at=item.at), ""
+                    self.latest, self.answer, self.prompted_at = Prompt("", at=item.at), "", item.at or 0
                 case Answer():
                     self.answer = item.text
                 case TurnEnd():

@@ -19,9 +19,12 @@ from harnesses.transcripts import Clues, Reader, locate, open_reader
 from hub.sessions.digest import Digest
 from hub.sessions.receipts import Receipts, fingerprint
 from hub.sessions.status import Status, from_event
+from hub.terminal.io import keyboards
 from schedules.watching import FileWatcher
 
 LOOKS_AFTER_A_TURN = (0.05, 0.15, 0.3, 1.0, 2.0)  # An agent makes its file a little after the turn begins or ends.
+# The reading thread shares the interpreter with the loop, so while someone types it works a fifth of the time.
+TYPING, MAKE_WAY = 0.5, 0.06
 
 # So that fifty long transcripts take no more from the loop than one does.
 _long_reads = trio.CapacityLimiter(1)
@@ -151,6 +154,8 @@ class TranscriptFollower:
                         self.receipts.add(*prompt)
                 if not reader.behind:
                     break
+                if time.monotonic() < keyboards.used_at + TYPING:
+                    await trio.sleep(MAKE_WAY)
             if (latest := self.digest.latest) and latest is not self._noted:
                 self._note_turn(latest)
         await self._on_news()

@@ -14,7 +14,7 @@ INTERRUPTED = "it was interrupted"
 class Turns:
     def __init__(self, facts: AgentFacts, starts: int) -> None:
         self.setback, self.pause, self.spoken_to = facts.setback, facts.pause, facts.spoken_to
-        self.begun = 0
+        self.begun, self._setback_at = 0, time.time()
         self.began_at = self.ended_at = self.ready_since = -math.inf
         self._state, self._starts, self._interrupt_at = "", starts, -math.inf
 
@@ -23,6 +23,11 @@ class Turns:
 
     def person_prompted(self) -> None:
         self.pause = None
+
+    def prompted(self, at: float) -> None:
+        """The agent took a prompt at this Unix time. Its turn may have been too short to show in a title."""
+        if at > self._setback_at:
+            self.setback = ""
 
     def advance(self, status: Status, starts: int, last_word: Status | None) -> bool:
         """Say whether a turn began or ended. `starts` counts those that may have come and gone between two looks."""
@@ -38,7 +43,8 @@ class Turns:
             self.ready_since = now
         told = None if began and not ended else last_word
         if state in AT_REST and not self.setback and (why := self._setback(status, told, ended)):
-            self.setback, self.pause = why, Pause(why, time.time(), time.time())
+            self._setback_at = time.time()
+            self.setback, self.pause = why, Pause(why, self._setback_at, self._setback_at)
         elif state == "limited" and self.setback and now < self.ended_at + INTERRUPT_TAKES:
             self.setback, self.pause = "", None  # What was reported as an error has turned out to be a limit.
         self._state, self._starts = before if state == "unknown" else state, starts

@@ -109,6 +109,7 @@ class Watch:
         status = self._steadied(decide(self.signals, starting=self._starting()))
         if self.shell and status.source != "shell" and (agent or self._takes_prompts(status)):
             self._hosted_until = math.inf
+        self.turns.prompted(agent.prompted_at if agent else 0)
         if self.turns.advance(status, screen.starts, self._last_word()):
             # OSC 7501 and hooks say when a turn is done. Of the others it is known only that it has ended.
             self._finished = status.source not in ("OSC 7501", "hook", "shell") and not self.turns.setback

@@ -1,5 +1,6 @@
 """Writing to a terminal without ever waiting for it, and putting typing ahead of output."""
 
+import math
 import os
 import selectors
 from collections.abc import Iterator
@@ -49,6 +50,7 @@ class Readiness:
 
     def __init__(self) -> None:
         self._selector = selectors.DefaultSelector()
+        self.used_at = -math.inf  # When a person last typed anywhere.
 
     @contextmanager
     def of(self, fd: int) -> Iterator[None]:

@@ -38,3 +38,11 @@ def test_a_turn_that_came_and_went_between_two_looks_counts():
     turns = through(Turns(AgentFacts(), 0), IDLE)
     assert turns.advance(DONE, 1, None)
     assert (turns.begun, turns.ended_at) == (1, turns.began_at)
+
+
+def test_a_prompt_whose_turn_never_showed_ends_a_setback_and_an_older_one_does_not():
+    turns = through(Turns(AgentFacts(), 0), WORKING, Status("error"), IDLE)
+    turns.prompted(turns.pause.made_before - 1)
+    assert turns.setback
+    turns.prompted(turns.pause.made_before + 1)
+    assert not turns.setback
