@@ -12,7 +12,7 @@ Continuer = Literal["roost", "itself", "person"]
 HookMeaning = Literal[
     "started", "switched", "prompt", "working", "blocked", "retrying", "done", "interrupted", "error", "limited"
 ]
-TranscriptFormat = Literal["claude", "codex", "fast-agent", "gemini", "opencode", "pi", "roost"]
+TranscriptFormat = Literal["claude", "codex", "copilot", "fast-agent", "gemini", "opencode", "pi", "qwen", "roost"]
 Words = tuple[str, ...]
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=600)]
 

@@ -12,7 +12,7 @@ from harnesses.definition import Environment
 
 _OTHERS = Environment(
     markers=(
-        *("AI_AGENT", "CURSOR_AGENT", "QWEN_CODE"),
+        *("AI_AGENT", "CURSOR_AGENT"),
         *("TMUX", "TMUX_PANE", "STY", "WINDOW", "ZELLIJ", "ZELLIJ_PANE_ID", "ZELLIJ_SESSION_NAME"),
         *("HERDR_ENV", "HERDR_*_ID", "HERDR_SOCKET_PATH", "CANOPY_*_ID"),
         *("TERMCAP", "COLUMNS", "LINES", "TERM_PROGRAM*", "TERM_SESSION_ID", "LC_TERMINAL*", "ITERM_SESSION_ID"),

@@ -8,11 +8,13 @@ from harnesses.definition import TranscriptFormat
 from harnesses.transcripts.claude import Claude
 from harnesses.transcripts.clues import Clues
 from harnesses.transcripts.codex import Codex
+from harnesses.transcripts.copilot import Copilot
 from harnesses.transcripts.fast_agent import FastAgent
 from harnesses.transcripts.format import Format
 from harnesses.transcripts.gemini import Gemini
 from harnesses.transcripts.opencode import OpenCode
 from harnesses.transcripts.pi import Pi
+from harnesses.transcripts.qwen import Qwen
 from harnesses.transcripts.reader import Reader
 from harnesses.transcripts.roost import Roost
 
@@ -23,10 +25,12 @@ TITLE_LENGTH = 200
 _FORMATS: dict[TranscriptFormat, Format] = {
     "claude": Claude(),
     "codex": Codex(),
+    "copilot": Copilot(),
     "fast-agent": FastAgent(),
     "gemini": Gemini(),
     "opencode": OpenCode(),
     "pi": Pi(),
+    "qwen": Qwen(),
     "roost": Roost(),
 }
 

@@ -175,3 +175,51 @@ FAST_AGENT = Cli(
 )
 
 CLIS = {cli.name: cli for cli in (CLAUDE, CODEX, OPENCODE, PI, GEMINI, FAST_AGENT)}
+
+COPILOT = Cli(
+    name="copilot",
+    package="@github/copilot",
+    version="1.0.102",
+    binary="node_modules/@github/copilot-linux-*/copilot",
+    api="chat",
+    env={
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_AUTO_UPDATE": "false",
+        "COPILOT_PROVIDER_BASE_URL": "$url/v1",
+        "COPILOT_PROVIDER_API_KEY": "made-up",
+        "COPILOT_MODEL": "mock-model",
+    },
+    files={".copilot/config.json": '{"trustedFolders": ["$project"]}'},
+    ready="Interactive ·",
+    approval="Do you want to run this command",
+)
+
+QWEN_SETTINGS = {
+    # Left to itself, it asks a model whether a command needs approval.
+    "tools": {"approvalMode": "default"},
+    # Each would be one more request after every turn, and a suggestion looks like a draft.
+    "memory": {"enableManagedAutoMemory": False},
+    "ui": {"enableFollowupSuggestions": False},
+    "security": {"auth": {"selectedType": "openai"}},
+    "general": {"enableAutoUpdate": False},
+    "privacy": {"usageStatisticsEnabled": False},
+}
+
+QWEN = Cli(
+    name="qwen",
+    package="@qwen-code/qwen-code",
+    version="0.24.4",
+    binary="node_modules/.bin/qwen",
+    api="chat",
+    env={},
+    # In a file, since other CLIs heed these variables too.
+    files={
+        ".qwen/.env": "OPENAI_BASE_URL=$url/v1\nOPENAI_API_KEY=made-up\nOPENAI_MODEL=mock-model\n",
+        ".qwen/settings.json": json.dumps(QWEN_SETTINGS),
+    },
+    ready="Type your message",
+    approval="Allow execution of",
+)
+
+# Not in `CLIS`, because some of the tests that run for each of those do not hold for them.
+MORE_CLIS = {cli.name: cli for cli in (COPILOT, QWEN)}
