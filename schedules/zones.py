@@ -1,5 +1,6 @@
 """Time zones, as the environment and people name them."""
 
+import difflib
 import functools
 import io
 import re
@@ -40,6 +41,8 @@ _AMBIGUOUS = {
     "IST": "Asia/Kolkata, Europe/Dublin or Asia/Jerusalem",
     "SST": "Asia/Singapore or Pacific/Pago_Pago",
 }
+# What these two mean in TZ, which is not what people mean by them.
+_NEVER_SHIFTING = {"EST": "America/Panama", "MST": "America/Phoenix"}
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?")
 _POSIX_RULE = re.compile(r"(?:[A-Za-z]{3,}|<[\w+-]+>)[+-]?\d[\w<>+:,./-]*", re.ASCII)
 
@@ -61,8 +64,7 @@ def zone_named(name: str) -> tzinfo:
     if offset := _OFFSET.fullmatch(capitals):
         sign, hours, minutes = offset.groups("0")
         return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
-    if capitals in _AMBIGUOUS:
-        raise ValueError(f"{capitals} means several zones; name one, such as {_AMBIGUOUS[capitals]}")
+    _refuse_ambiguous(capitals)
     try:
         return ZoneInfo(ABBREVIATIONS.get(capitals, name))
     except (KeyError, ValueError, OSError):
@@ -71,9 +73,37 @@ def zone_named(name: str) -> tzinfo:
         return ZoneInfo(_zones_by_capitals()[capitals])
 
 
+def iana_name(name: str) -> str:
+    """A zone's name as the database spells it. An offset will not do, as it knows nothing of daylight saving."""
+    capitals, zones = name.strip().upper()[:80], _zones_by_capitals()
+    if found := ABBREVIATIONS.get(capitals) or zones.get(capitals):
+        return found
+    _refuse_ambiguous(capitals)
+    spellings = {spelled.rpartition("/")[2]: zone for spelled, zone in sorted(zones.items())} | zones
+    # Etc/GMT+1 lies west of Greenwich, so it is no answer to GMT+1.
+    nearest = [] if _OFFSET.fullmatch(capitals) else difflib.get_close_matches(capitals, spellings, n=1, cutoff=0.75)
+    remedy = f"did you mean {spellings[nearest[0]]}?" if nearest else "name one like Europe/Berlin or UTC"
+    raise ValueError(f"{name[:80]!r} is not the name of a time zone; {remedy}")
+
+
+def machine_zone_name(env: Mapping[str, str]) -> str:
+    """The IANA name in this environment's TZ, or else the machine's."""
+    zones = _zones_by_capitals()
+    variable = env.get("TZ", "none").removeprefix(":").rpartition("zoneinfo/")[2] or "UTC"
+    name = zones.get(variable.upper()) or zones.get(str(zone_of({})).upper())
+    if name is None:
+        raise ValueError("this machine's time zone has no name; give one like Europe/Berlin")
+    return _NEVER_SHIFTING.get(name, name)
+
+
+def _refuse_ambiguous(capitals: str) -> None:
+    if capitals in _AMBIGUOUS:
+        raise ValueError(f"{capitals} means several zones; name one, such as {_AMBIGUOUS[capitals]}")
+
+
 @functools.cache
 def _zones_by_capitals() -> dict[str, str]:
-    return {name.upper(): name for name in zoneinfo.available_timezones()}
+    return {name.upper(): name for name in zoneinfo.available_timezones() - {"localtime"}}
 
 
 def _machine_zone() -> tzinfo:
