@@ -40,10 +40,23 @@ class _Folder:
     warned: bool = False
 
 
-class _Watches:
-    """All that touches watchdog. Each method blocks, and only one may run at a time."""
+def from_any_thread(action: Callable[[], None]) -> Callable[[], None]:
+    """A function that has the action done soon on this loop, if it still runs."""
+    token = trio.lowlevel.current_trio_token()
 
-    def __init__(self) -> None:
+    def soon() -> None:
+        with suppress(trio.RunFinishedError):
+            token.run_sync_soon(action)
+
+    return soon
+
+
+class Watches:
+    """All that touches watchdog's observer. Each method blocks, and only one may run at a time."""
+
+    def __init__(self, recursive: bool = False, every_name: bool = False) -> None:
+        """With `every_name`, folders and deletions are told of too, and not only files that are written."""
+        self._recursive, self._every_name = recursive, every_name
         self._observer: BaseObserver | None = None
         self._watches: dict[Path, ObservedWatch] = {}
 
@@ -51,14 +64,17 @@ class _Watches:
         """Watch a folder afresh. `on_names` gets the names that changed, or None if events were lost."""
         from watchdog import events, observers
 
+        inside, every_name = os.path.join(folder, ""), self._every_name
+
         class Handler(events.FileSystemEventHandler):
             def dispatch(self, event: "FileSystemEvent") -> None:
                 if isinstance(event, events.EventsLostEvent):
                     on_names(None)
-                elif not isinstance(event, events.DirDeletedEvent):
-                    on_names([os.path.basename(os.fsdecode(path)) for path in (event.src_path, event.dest_path)])
-                elif event.src_path == str(folder):
+                elif isinstance(event, events.DirDeletedEvent) and event.src_path == str(folder):
                     on_gone()
+                elif every_name or not event.is_directory:
+                    paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path)]
+                    on_names([path.removeprefix(inside) for path in paths if path.startswith(inside)])
 
         wanted: list[type[FileSystemEvent]] = [
             events.FileCreatedEvent,
@@ -67,6 +83,8 @@ class _Watches:
             events.DirDeletedEvent,
             events.EventsLostEvent,
         ]
+        if every_name:
+            wanted += [events.FileDeletedEvent, events.DirCreatedEvent, events.DirMovedEvent]
         self.remove(folder)  # The dead watch of a deleted folder would be reused.
         os.scandir(folder).close()  # watchdog says nothing of a folder that it may not read.
         try:
@@ -74,7 +92,9 @@ class _Watches:
                 observer = observers.Observer()
                 observer.start()
                 self._observer = observer
-            self._watches[folder] = self._observer.schedule(Handler(), str(folder), event_filter=wanted)
+            self._watches[folder] = self._observer.schedule(
+                Handler(), str(folder), recursive=self._recursive, event_filter=wanted
+            )
         finally:
             self._stop_if_unused()
 
@@ -94,7 +114,7 @@ class FileWatcher(Actor):
     """Restart the same instance: its watches stay, and what changed in between is reported then."""
 
     def __init__(self) -> None:
-        self._watches, self._turn = _Watches(), trio.Lock()
+        self._watches, self._turn = Watches(), trio.Lock()
         self._folders: dict[Path, _Folder] = {}
         self._changed: set[_Listener] = set()  # watchdog's thread adds to it, and the loop takes from it.
         self._change, self._watch_failed = Wakeup(), Wakeup()
@@ -162,25 +182,21 @@ class FileWatcher(Actor):
                 await self._watch(folder)
 
     async def _watch(self, folder: _Folder) -> None:
-        token = trio.lowlevel.current_trio_token()
-
-        def soon(action: Callable[[], None]) -> None:
-            with suppress(trio.RunFinishedError):
-                token.run_sync_soon(action)
-
         def on_names(names: list[str] | None) -> None:
             # Only the first change of a burst wakes the loop.
             if fresh := _concerned(folder.listeners, names) - self._changed:
                 self._changed.update(fresh)
-                soon(self._change.set)
+                wake()
 
         def lose_watch() -> None:
             folder.watched = False
             self._watch_failed.set()
 
+        wake, on_gone = from_any_thread(self._change.set), from_any_thread(lose_watch)
+
         def add() -> None:
             folder.watched = True  # First, since the folder may go again before this thread reports back.
-            self._watches.add(folder.path, on_names, lambda: soon(lose_watch))
+            self._watches.add(folder.path, on_names, on_gone)
 
         try:
             await trio.to_thread.run_sync(add)
