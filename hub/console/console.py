@@ -39,6 +39,7 @@ T = TypeVar("T")
 
 NOTE_SECONDS, ERROR_SECONDS = 3, 8
 DRAWING_SHARE = 1 / 16  # Of the loop's time, at most: costly frames come less often.
+DIALOG_SHARE = 1 / 2  # While a person works in a dialog, whose frames are the echo of their keys.
 TYPING_PAUSE = 1.0
 BELL_GAP = 0.1
 ECHO_PAINTS = 3  # A program may answer a key in several writes.
@@ -274,7 +275,8 @@ class Console:
                 pane.stale = True
             began = time.monotonic()
             self.draw()
-            await trio.sleep(max(FRAME, (time.monotonic() - began) / DRAWING_SHARE))
+            share = DIALOG_SHARE if self.dialog and began < self.used_at + TYPING_PAUSE else DRAWING_SHARE
+            await trio.sleep(max(FRAME, (time.monotonic() - began) / share))
 
     # Keeping the hub and the client informed
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from hub.console.chrome import SURFACE
-from hub.console.mail import mail_of
+from hub.console.mail import Mail, mail_of
 from hub.console.wording import short
+from hub.sessions.board import Entry
 from hub.settings.declared import MOUSE
 from hub.ui.lines import Span, line, width_of
 
@@ -63,9 +64,14 @@ def footer(console: "Console", width: int) -> list[Span]:
         own: list[Hint] = [(console.keys_for(name), word, name) for name, word in dialog.commands.items()]
         return line(width, _fitted([*own, *((*hint, None) for hint in dialog.hints)], width), (), SURFACE)
     place = console.place if console.view.focus or console.prefixed else "home"
-    if place in ("pane", "sidebar") and (queue := _queue_news(console)):
-        return _with_reason(queue[0], hints([*queue[1], "show-queue", "palette"]), width)
+    entry, mail = console.view.entry, mail_of(console.call.post, console.view.focus or "")
+    if place in ("pane", "sidebar") and entry and mail.hold:  # Here, because a row of the pane would resize it.
+        reason = [Span(f" {short(mail.due)} held ", PILL, "show-queue"), Span(f" {mail.hold}", "", "show-queue")]
+        return _with_reason(reason, hints([*_remedies(entry, mail), "show-queue", "palette"]), width)
     wanted = hints(HINTS[place].split())
+    if place in ("pane", "sidebar") and mail.troubled:
+        mark = Span(f" {short(mail.troubled)} went wrong ", "fg:ink bg:error bold", "show-queue")
+        return line(width, [mark, *_fitted([*hints(["show-queue"]), *wanted], width - width_of([mark]))], (), SURFACE)
     mode = {"prefix": str(console.keymap.prefix), "scroll": "scrollback"}.get(place, "")
     if place == "scroll" and console.pane and (search := console.pane.search):
         mode = "{!r} {} of {}".format(search.needle[:20], *search.progress)
@@ -75,13 +81,10 @@ def footer(console: "Console", width: int) -> list[Span]:
     return line(width, pill + _fitted(wanted, width - width_of(pill)), (), SURFACE)
 
 
-def _queue_news(console: "Console") -> tuple[list[Span], list[str]] | None:
-    """Why the focused session's messages wait, and the commands that would help. A row of the pane would resize it."""
-    if not (entry := console.view.entry) or not (mail := mail_of(console.call.post, entry.id)).hold:
-        return None
-    reason = [Span(f" {short(mail.due)} held ", PILL, "show-queue"), Span(f" {mail.hold}", "", "show-queue")]
-    can_force = entry.running and entry.status.state != "blocked"
-    return reason, ["release-queue"] * (mail.set_aside and entry.running) + ["force-first"] * can_force
+def _remedies(entry: Entry, mail: Mail) -> list[str]:
+    if not entry.running:
+        return []
+    return ["release-queue"] * mail.set_aside + ["force-first"] * (entry.status.state != "blocked")
 
 
 def _with_reason(reason: list[Span], hints: list[Hint], width: int) -> list[Span]:

@@ -9,7 +9,6 @@ from functools import partial
 from operator import attrgetter
 
 import trio
-from prompt_toolkit.layout import HSplit
 
 from actors import Refused
 from hub.commands.call import Call
@@ -20,7 +19,7 @@ from hub.sessions.board import Entry
 from hub.store.records import Message
 from hub.store.store import Store
 from hub.terminal.keys import Key
-from hub.ui.dialog import Dialog, text_window
+from hub.ui.dialog import Sheet
 from hub.ui.lines import Span, line, wrapped
 from hub.ui.prompts import BUTTON
 
@@ -43,7 +42,7 @@ LOOKS = {
 }
 
 
-class OutboxView(Dialog[None]):
+class OutboxView(Sheet[None]):
     width, place = 132, "outbox"
 
     def __init__(self, call: Call, only: Entry | None, run: Callable[[str], None]) -> None:
@@ -52,8 +51,8 @@ class OutboxView(Dialog[None]):
         self._listed: list[Message] = []
         self._listed_before: trio.Event | None = None
         self._at = self._top = self._waiting = self._troubled = 0
-        self._cols, self._rows, self._details = self.width - 4, FEWEST_ROWS, True
-        super().__init__("", HSplit([text_window(self._spans)]))
+        self._cols, self._rows = self.width - 4, FEWEST_ROWS
+        super().__init__("")
         self.show_only(only)
 
     def show_only(self, entry: Entry | None) -> None:
@@ -81,7 +80,7 @@ class OutboxView(Dialog[None]):
 
     @property
     def selected(self) -> Message | None:
-        """The selection stays with its message, so a key never acts on one that has slid under it."""
+        """The selection stays with its message while others come, go and move."""
         if self._listed_before is not self._board.next_change:
             before = self._listed[self._at].id if self._listed else None
             self._listed, self._listed_before = self._list(), self._board.next_change
@@ -135,7 +134,7 @@ class OutboxView(Dialog[None]):
             ("outbox-cancel", "dismiss" if state in TROUBLED else "cancel", is_open or state == "sending"),
             ("outbox-up", "up", state == "queued"),
             ("outbox-down", "down", state == "queued"),
-            ("outbox-scope", "all" if self.only else "one", bool(self.only or message)),
+            ("outbox-scope", "all" if self.only else "filter", bool(self.only or message)),
         )
         return {name: word for name, word, applies in offered if applies}
 
@@ -151,28 +150,24 @@ class OutboxView(Dialog[None]):
 
     # Drawing
 
-    def render(self, cols: int, rows: int) -> list[list[Span]]:
-        self._cols, self._details = max(1, min(self.width, cols) - 4), rows >= 16
+    def rows(self, cols: int, rows: int) -> list[list[Span]]:
+        self._cols, details = cols, rows >= 14
         self.step(0)
-        room = rows - 4 - (TEXT_ROWS + WHY_ROWS + 1) * self._details
+        room = rows - 2 - (TEXT_ROWS + WHY_ROWS + 1) * details
         # It never shrinks while it is open, so its buttons stay under the pointer.
         self._rows = max(1, min(max(self._rows, len(self._listed)), MOST_ROWS, room))
         self._top = max(0, self._at + 1 - self._rows, min(self._top, self._at, len(self._listed) - self._rows))
-        return super().render(cols, rows)
-
-    def _spans(self) -> list[Span]:
         in_sight = self._listed[self._top : self._top + self._rows]
         names = 0 if self.only else min(16, max([2, *(len(self._name(each)) for each in in_sight)]))
         dues = max([5, *(len(clock(each.due, self._zone)) for each in in_sight)])
         heading = self._columns(("  STATE", "fg:muted"), "TO", "DUE", "TEXT", "WHY", names=names, dues=dues)
         listed = [self._row(each, names, dues) for each in in_sight] or [[], [Span("  Nothing is queued.", "fg:muted")]]
-        rows = [
+        return [
             line(self._cols, [Span("  "), *heading], (), "fg:muted"),
             *(listed + [[]] * self._rows)[: self._rows],
-            *(self._detail_rows() if self._details else ()),
+            *(self._detail_rows() if details else ()),
             self._buttons(),
         ]
-        return [span for row in rows for span in (*row, Span("\n"))][:-1]
 
     def _name(self, message: Message) -> str:
         entry = self._board.sessions.get(message.session)

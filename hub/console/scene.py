@@ -12,7 +12,7 @@ from hub.console.sidebar import Sidebar
 from hub.sessions.board import Entry
 from hub.settings.declared import SIDEBAR
 from hub.ui.dialog import Dialog
-from hub.ui.lines import Span, ansi, line, width_of
+from hub.ui.lines import Span, ansi, click_at, line, width_of
 
 if TYPE_CHECKING:
     from hub.console.console import Console
@@ -47,8 +47,7 @@ class Scene:
     def click_at(self, x: int, y: int) -> object:
         for rect, (rows, _) in self._chrome.items():
             if rect.holds(x, y):
-                row = rows[y - rect.y]
-                return next((span.click for end, span in enumerate(row, 1) if width_of(row[:end]) > x - rect.x), None)
+                return click_at(rows[y - rect.y], x - rect.x)
         return None
 
     def arrange(self) -> None:

@@ -24,7 +24,7 @@ from prompt_toolkit.output import DummyOutput
 
 from hub.terminal.keys import ALT, CTRL, SHIFT, Key
 from hub.text import plain
-from hub.ui.lines import Span, line
+from hub.ui.lines import Span, click_at, line
 
 T = TypeVar("T")
 
@@ -114,35 +114,59 @@ class Dialog(Generic[T]):
 
     def render(self, cols: int, rows: int) -> list[list[Span]]:
         """The dialog in its frame, no larger than it needs or than it may be."""
-        inner, body = max(1, min(self.width, cols) - 4), self.layout.container
-        screen, self._mouse = Screen(), MouseHandlers()
-        with self.as_current():
-            self._host.render_counter += 1
-            height = max(1, min(body.preferred_height(inner, rows).preferred, rows - 2))
-            body.write_to_screen(screen, self._mouse, WritePosition(0, 0, inner, height), GROUND, False, None)
-            screen.draw_all_floats()
-            self.layout.update_parents_relations()
-        cursor = screen.cursor_positions.get(self.layout.current_window) if self.layout.buffer_has_focus else None
-        self.cursor = (cursor.x + 2, cursor.y + 1) if cursor else None
+        inner = max(1, min(self.width, cols) - 4)
 
         def framed(left: str, middle: list[Span], right: str) -> list[Span]:
             return line(inner + 4, [Span(left, "fg:accent"), *middle], [Span(right, "fg:accent")], GROUND)
-
-        def row(y: int) -> list[Span]:
-            cells = (screen.data_buffer[y][x] for x in range(inner))
-            return [
-                Span("".join(cell.char for cell in run), style)
-                for style, run in groupby(cells, lambda cell: cell.style)
-            ]
 
         title = line(inner, [Span(f" {self.title} ", "bold")])
         top = [title[0], *(Span("─" * len(rest.text), "fg:accent") for rest in title[1:])]
         bottom = [Span("─" * inner, "fg:accent")]
         return [
             framed("╭─", top, "─╮"),
-            *(framed("│ ", row(y), " │") for y in range(height)),
+            *(framed("│ ", row, " │") for row in self._body(inner, max(1, rows - 2))),
             framed("╰─", bottom, "─╯"),
         ]
+
+    def _body(self, cols: int, rows: int) -> list[list[Span]]:
+        screen, self._mouse, body = Screen(), MouseHandlers(), self.layout.container
+        with self.as_current():
+            self._host.render_counter += 1
+            height = max(1, min(body.preferred_height(cols, rows + 2).preferred, rows))
+            body.write_to_screen(screen, self._mouse, WritePosition(0, 0, cols, height), GROUND, False, None)
+            screen.draw_all_floats()
+            self.layout.update_parents_relations()
+        cursor = screen.cursor_positions.get(self.layout.current_window) if self.layout.buffer_has_focus else None
+        self.cursor = (cursor.x + 2, cursor.y + 1) if cursor else None
+
+        def row(y: int) -> list[Span]:
+            cells = (screen.data_buffer[y][x] for x in range(cols))
+            return [
+                Span("".join(cell.char for cell in run), style)
+                for style, run in groupby(cells, lambda cell: cell.style)
+            ]
+
+        return [*map(row, range(height))]
+
+
+class Sheet(Dialog[T]):
+    """A dialog with no text to edit. Its rows skip prompt_toolkit's layout, which works cell by cell."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__(title, Window())
+        self._shown: list[list[Span]] = []
+
+    def rows(self, cols: int, rows: int) -> list[list[Span]]:
+        """A span's `click` is a function to call."""
+        raise NotImplementedError
+
+    def _body(self, cols: int, rows: int) -> list[list[Span]]:
+        self._shown = self.rows(cols, rows)[:rows]
+        return self._shown
+
+    def click(self, x: int, y: int) -> None:
+        if x >= 2 and 0 < y <= len(self._shown) and callable(act := click_at(self._shown[y - 1], x - 2)):
+            act()
 
 
 def _key_presses(key: Key) -> list[KeyPress]:

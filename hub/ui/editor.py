@@ -5,22 +5,25 @@ paste is folded into one character, which is shown as a label and deleted like a
 """
 
 import re
+from bisect import bisect_right
 from itertools import accumulate
 
 from prompt_toolkit.buffer import Buffer
-from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.layout import BufferControl, Window
 from prompt_toolkit.layout.processors import Processor, Transformation, TransformationInput
+from prompt_toolkit.utils import get_cwidth
 
 from hub.terminal.keys import Key
 from hub.text import plain
 
 LONGEST_UNFOLDED, SHOWN_AT_EACH_END, LINES_AT_EACH_END = 4000, 200, 3
 FEWEST_ROWS, MOST_ROWS = 4, 14
+FOLD_STYLE = "fg:accent bg:selected"
 
 # Lone surrogates stand for the folds, since no text that was decoded can hold one.
 _FIRST_FOLD, _FOLDS = 0xD800, 0x800
 _FOLD = re.compile("[\ud800-\udfff]")
+_WORD = re.compile(r"[^\s\u2e80-\U0010ffff]+ ?|.", re.DOTALL)
 
 
 class Editor(Processor):
@@ -41,7 +44,7 @@ class Editor(Processor):
     def fit(self, cols: int, rows: int) -> None:
         """Grow with the text, within this room."""
         self._cols = max(1, cols)
-        wanted = sum(len(each) // self._cols + 1 for each in self.buffer.document.lines[:MOST_ROWS])
+        wanted = sum(self._cells(each)[-1] // self._cols + 1 for each in self.buffer.document.lines[:MOST_ROWS])
         self._rows = max(1, min(max(FEWEST_ROWS, wanted), MOST_ROWS, rows))
 
     def paste(self, text: str) -> None:
@@ -60,31 +63,49 @@ class Editor(Processor):
         """Up and Down go by the rows on screen, of which a long line has several."""
         if key not in (Key("Up"), Key("Down")):
             return False
-        document, cols = self.buffer.document, self._cols
-        at, length = document.cursor_position_col, len(document.current_line)
-        if key == Key("Up") and at >= cols:
-            self.buffer.cursor_position -= cols
-        elif key == Key("Up"):
-            self.buffer.cursor_up()
-        elif at // cols < length // cols:
-            self.buffer.cursor_position += min(cols, length - at)
-        else:
-            self.buffer.cursor_down()
+        document, by = self.buffer.document, -1 if key == Key("Up") else 1
+        number, cells = document.cursor_position_row, self._cells(document.current_line)
+        row, column = divmod(cells[document.cursor_position_col], self._cols)
+        if not 0 <= (row := row + by) <= cells[-1] // self._cols:
+            if not 0 <= (number := number + by) < document.line_count:
+                return True
+            cells = self._cells(document.lines[number])
+            row = 0 if by > 0 else cells[-1] // self._cols
+        at = bisect_right(cells, row * self._cols + column) - 1
+        self.buffer.cursor_position = document.translate_row_col_to_index(number, at)
         return True
 
     def apply_transformation(self, transformation_input: TransformationInput) -> Transformation:
         text = "".join(fragment[1] for fragment in transformation_input.fragments)
-        if text.isascii() and text.isprintable():
-            return Transformation(transformation_input.fragments)
-        shown: StyleAndTextTuples = [*map(self._shown, text)]
-        starts = [0, *accumulate(len(fragment[1]) for fragment in shown)]
+        shown = self._laid_out(text)
+        starts = [0, *accumulate(map(len, shown))]
         return Transformation(
-            shown,
+            [(FOLD_STYLE * (character in self._folds), each) for character, each in zip(text, shown, strict=True)],
             source_to_display=lambda at: starts[min(at, len(text))],
-            display_to_source=lambda at: sum(start <= at for start in starts[1:]),
+            display_to_source=lambda at: bisect_right(starts, at) - 1,
         )
 
-    def _shown(self, character: str) -> tuple[str, str]:
+    def _cells(self, text: str) -> list[int]:
+        """Where each character of a line starts, and where the line ends."""
+        return [0, *accumulate(map(get_cwidth, self._laid_out(text)))]
+
+    def _laid_out(self, text: str) -> list[str]:
+        """What each character of a line shows as. prompt_toolkit wraps anywhere, so a row is filled up with spaces
+        before a word that it would cut.
+        """
+        shown: list[str] = []
+        column = 0
+        for word in _WORD.findall(text):
+            pieces = [*word] if word.isascii() and word.isprintable() else [*map(self._shown, word)]
+            whole = "".join(pieces)
+            if column and self._cols - column < get_cwidth(whole.rstrip()) <= self._cols:
+                shown[-1] += " " * (self._cols - column)
+                column = 0
+            shown += pieces
+            column = (column + get_cwidth(whole)) % self._cols
+        return shown
+
+    def _shown(self, character: str) -> str:
         if character in self._folds:
-            return "fg:accent bg:selected", f" … {len(self._folds[character]):,} more characters … "
-        return "", "    " if character == "\t" else plain(character)
+            return f" … {len(self._folds[character]):,} more characters … "
+        return "    " if character == "\t" else plain(character)

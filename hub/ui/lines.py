@@ -19,6 +19,10 @@ def width_of(spans: Sequence[Span]) -> int:
     return sum(cell_len(plain(span.text)) for span in spans)
 
 
+def click_at(row: Sequence[Span], x: int) -> object:
+    return next((span.click for end, span in enumerate(row, 1) if width_of(row[:end]) > x), None)
+
+
 def cut(spans: Sequence[Span], width: int) -> list[Span]:
     kept: list[Span] = []
     for span in spans:

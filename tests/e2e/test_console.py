@@ -30,7 +30,8 @@ def test_an_empty_hub_says_what_to_do_and_the_dialog_starts_a_shell_in_a_browsed
     window.expect("alpha/")
     window.send(DOWN + DOWN + "\r")
     window.expect("deep/")
-    window.send("\tmine\rpwd > where\r")
+    window.send("\tmine\rpwd > where; echo $((6 * 7))\r")
+    window.expect(r"\b42$")
     window.expect("mine +idle")
     assert (roost.project / "alpha" / "where").read_text() == f"{roost.project}/alpha\n"
 
@@ -145,7 +146,7 @@ def test_one_key_goes_to_whoever_needs_a_person_and_then_to_news(roost):
 def test_the_palette_runs_commands_and_floats_over_a_live_pane(roost):
     probe, _ = Probe(roost), roost.new("other", "cat")
     window = roost.console("attach", "probe")
-    window.click(*window.find("commands"))
+    window.click(*window.find("F1 commands"))
     window.expect("╭─ Commands")
     probe.print("".join(f"\r\n{number} {'x' * 80}" for number in range(40)))
     window.expect("39 x")

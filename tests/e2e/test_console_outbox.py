@@ -1,5 +1,6 @@
 """Sending, the outbox view, toasts and resuming, driven through the console as a person would."""
 
+import json
 import random
 import re
 import time
@@ -144,12 +145,12 @@ def test_the_send_boxs_keys_are_rebound_and_in_its_palette(roost, agent):
 # The sidebar and the footer
 
 
-def test_the_sidebar_shows_the_gauge_and_names_an_agent_started_by_hand(roost):
-    agent = Agent(roost, how="by hand", conversation="mine")
+def test_the_sidebar_shows_the_gauge_and_names_an_agent_started_by_hand(roost, agent):
+    Agent(roost, "manual", how="by hand")
     window = roost.console()
-    window.expect("agent +idle.*\n▌  mock$")
+    window.expect("manual +idle.*\n▌  mock$")
     agent.send("hello")
-    window.expect(r"▌  mock +1\d% \$0.25")
+    window.expect(r"▌  mock +11% \$0.25")
 
 
 def test_a_held_queue_says_why_and_one_key_sends_its_first_message(roost, agent):
@@ -254,7 +255,7 @@ def test_an_unconfirmed_message_is_a_toast_needs_a_person_and_is_sent_again_only
     window.expect("▲ Message 1 to agent is unconfirmed")
     window.expect("agent +!1")
     window.send(f"{PREFIX}a")
-    window.expect("agent .* focus")
+    window.expect(r"agent .* focus(.*\n)+ 1 went wrong  Ctrl\+B Q queue")
     window.send(f"{PREFIX}Qr")
     window.expect("may have arrived")
     assert agent.submissions == ["hello"]
@@ -303,6 +304,23 @@ def test_the_dialog_offers_a_closed_session_and_asks_before_releasing_its_messag
     assert b"roost: " not in window.output
     window.send(f"{PREFIX}g")
     agent.has("first", "parked")
+
+
+@pytest.mark.parametrize("keys", ["n\r", "R"], ids=["dialog", "key"])
+def test_one_of_the_harnesss_own_conversations_is_resumed(roost, keys):
+    (roost.bin / "pi").write_text('#!/bin/sh\necho "$@" > "$HOME/part"; mv "$HOME/part" "$HOME/arguments"; cat')
+    (roost.bin / "pi").chmod(0o755)
+    records = (
+        {"type": "session", "id": "earlier-1", "cwd": str(roost.project)},
+        {"type": "message", "id": "a", "message": {"role": "user", "content": "Why is the build slow?"}},
+    )
+    (roost.home / "2027-01-01_earlier-1.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in records))
+    window = roost.console(env={"PI_CODING_AGENT_SESSION_DIR": str(roost.home)})
+    window.send(keys)
+    window.expect(r"Why is the build slow\? +pi conversation")
+    window.send("build\r")
+    assert eventually((roost.home / "arguments").exists)
+    assert "--session earlier-1" in (roost.home / "arguments").read_text()
 
 
 def test_the_dialog_has_no_such_step_with_nothing_to_resume(roost):
