@@ -1,17 +1,20 @@
 """A harness: what one TOML file says about an agent, or about the shell."""
 
+import json
 import re
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import regex
 
+Allow = Literal["read", "edit", "all"]
 CtrlCExits = Literal["never", "idle", "always"]
 Continuer = Literal["roost", "itself", "person"]
 HookMeaning = Literal[
     "started", "switched", "prompt", "working", "blocked", "retrying", "done", "interrupted", "error", "limited"
 ]
+OutputFormat = Literal["claude", "codex", "text"]
 TranscriptFormat = Literal["claude", "codex", "copilot", "fast-agent", "gemini", "opencode", "pi", "qwen", "roost"]
 Words = tuple[str, ...]
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=600)]
@@ -56,6 +59,77 @@ class Launch(_Strict, frozen=True):
             words: Words | None = getattr(self, option)
             if words is not None and set(re.findall(r"\{(\w+)\}", " ".join(words))) != {wanted}:
                 raise ValueError(f"`{option}` must hold {{{wanted}}}, and no other placeholder")
+
+
+class Grant(_Strict, frozen=True):
+    """What to add to a headless run."""
+
+    arguments: Words = ()
+    environment: dict[str, str] = {}
+    settings: dict[str, Any] = {}  # Those of a run are merged, and stand as JSON wherever {settings} does.
+
+    def _check(self, key: str, *known: str) -> set[str]:
+        """The placeholders that a key holds."""
+        try:
+            found = set(re.findall(r"\{(\w+)\}", json.dumps(getattr(self, key))))
+        except TypeError:
+            raise ValueError(f"`{key}` holds a date or a time, which JSON lacks") from None
+        if unknown := found - {*known}:
+            raise ValueError(f"`{key}` cannot hold {{{min(unknown)}}}")
+        return found
+
+    def __post_init__(self) -> None:
+        for key in ("arguments", "environment"):
+            self._check(key, "settings", "scripts")
+        self._check("settings")
+
+
+class Level(Grant, frozen=True):
+    may: str = ""  # Ends the sentence "It may ...", where the level's usual words would not be true.
+
+
+class Commands(Grant, frozen=True):
+    """How to let it run the commands that fit a pattern, and no others."""
+
+    each: Words = ()  # Added for every pattern, as `settings` are, with {command} filled in.
+    misread: str = ""  # Matches a pattern that the agent would take for something else.
+    besides: str = ""  # What else it may run once it has a shell.
+
+    def __post_init__(self) -> None:
+        _check_pattern("misread", self.misread)
+        for key in ("arguments", "environment"):
+            self._check(key, "settings", "scripts")
+        if not self._check("each", "command") | self._check("settings", "command"):
+            raise ValueError("`each` or `settings` must hold {command}")
+
+
+class Denials(_Strict, frozen=True):
+    """The person's own rules against things, which are handed back to an agent that is told to ignore its rules."""
+
+    files: Words  # JSON. Each begins with ~, with $VARIABLE, or in the run's folder or one above it.
+    keys: Words  # Dotted paths of lists. Each is added to the same place in `settings`.
+
+
+class Headless(_Strict, frozen=True):
+    """Runs that nobody watches. A level that is left out is refused, except `all`."""
+
+    format: OutputFormat = "text"
+    arguments: Words = ()  # After `launch.headless`, at every level.
+    continues: bool = False  # `launch.resume` works here too.
+    read: Level | None = None
+    edit: Level | None = None
+    all: Level | None = None  # In place of `launch.yolo`.
+    commands: Commands | None = None
+    denials: Denials | None = None
+
+    def __post_init__(self) -> None:
+        if self.continues and self.format == "text":
+            raise ValueError("`continues` needs a `format` that names the conversation")
+        for name, level in (("read", self.read), ("edit", self.edit), ("all", self.all)):
+            grants = [grant for grant in (level, self.commands) if grant] if level and name != "all" else [level]
+            used = any("{settings}" in str((grant.arguments, grant.environment)) for grant in grants if grant)
+            if not used and any(grant and grant.settings for grant in grants):
+                raise ValueError(f"`{name}` must pass its settings on, with {{settings}} in an argument or a variable")
 
 
 class HookEvent(_Strict, frozen=True):
@@ -152,3 +226,10 @@ class Harness(_Strict, frozen=True):
     hooks: Hooks | None = None
     status: StatusSources = StatusSources()
     input: Input = Input()
+    headless: Headless | None = None
+
+    def __post_init__(self) -> None:
+        if self.headless and self.launch.headless is None:
+            raise ValueError("`headless` needs `launch.headless`, the words that select that mode")
+        if self.headless and self.headless.continues and self.launch.resume is None:
+            raise ValueError("`headless.continues` needs `launch.resume`")

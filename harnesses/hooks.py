@@ -44,13 +44,13 @@ def hook_environment(hooks: Hooks, env: Mapping[str, str], file: Path) -> dict[s
     for name, template in hooks.environment.items():
         ours = template.replace("{scripts}", str(SCRIPTS))
         with suppress(ValueError):  # What cannot be merged stays the person's, and the agent goes without hooks.
-            added[name] = json.dumps(_merged(json.loads(env[name]), json.loads(ours))) if env.get(name) else ours
+            added[name] = json.dumps(merged_json(json.loads(env[name]), json.loads(ours))) if env.get(name) else ours
     return added
 
 
-def _merged(theirs: object, ours: object) -> object:
+def merged_json(theirs: object, ours: object) -> object:
     if isinstance(theirs, dict) and isinstance(ours, dict):
-        return theirs | {key: _merged(theirs.get(key), value) for key, value in ours.items()}
+        return theirs | {key: merged_json(theirs.get(key), value) for key, value in ours.items()}
     if isinstance(theirs, list) and isinstance(ours, list):
         return theirs + [each for each in ours if each not in theirs]
     return ours

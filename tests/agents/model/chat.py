@@ -2,11 +2,13 @@
 
 import json
 
-from tests.agents.model.script import CACHED, FRESH, OUTPUT, Failure, ShellCall
+from tests.agents.model.script import CACHED, FRESH, OUTPUT, WRITTEN, Call, Failure
 
 NAME = "chat"
 PATH = "/v1/chat/completions"
-SHELL_TOOLS = ("bash", "execute")  # Each CLI has its own name for the tool.
+# Each CLI has its own names for the tools, and for the argument that holds the command or the path.
+TOOLS = {"shell": ("bash", "execute"), "write": ("write", "write_text_file"), "read": ("read", "read_text_file")}
+SUBJECTS = ("command", "filePath", "path")
 USAGE = {
     "prompt_tokens": FRESH + CACHED,
     "prompt_tokens_details": {"cached_tokens": CACHED},
@@ -33,16 +35,22 @@ def history(request):
             yield from (("user", part.get("text", "")) for part in parts)
 
 
+def call(reply, request):
+    offered = {tool["function"]["name"]: tool["function"] for tool in request.get("tools") or ()}
+    name = next((name for name in TOOLS[reply.tool] if name in offered), TOOLS[reply.tool][0])
+    withheld = ["command"] if reply.tool == "shell" else ["path", "content"]
+    keys = offered[name]["parameters"]["required"] if name in offered else withheld
+    return {"name": name, "arguments": json.dumps({key: reply.subject if key in SUBJECTS else WRITTEN for key in keys})}
+
+
 def events(reply, request, serial):
     def chunk(delta, finish=None, **fields):
         head = {"id": f"chat_{serial}", "object": "chat.completion.chunk", "created": 1, "model": request["model"]}
         return None, head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]} | fields
 
     yield chunk({"role": "assistant"})
-    if isinstance(reply, ShellCall):
-        tool = next(tool["function"] for tool in request["tools"] if tool["function"]["name"] in SHELL_TOOLS)
-        arguments = dict.fromkeys(tool["parameters"]["required"], "A mock call") | {"command": reply.command}
-        function = {"name": tool["name"], "arguments": json.dumps(arguments)}
+    if isinstance(reply, Call):
+        function = call(reply, request)
         yield chunk({"tool_calls": [{"index": 0, "id": f"call_{serial}", "type": "function", "function": function}]})
         finish = "tool_calls"
     else:

@@ -1,6 +1,6 @@
 """The Gemini API."""
 
-from tests.agents.model.script import CACHED, FRESH, OUTPUT, Failure, ShellCall
+from tests.agents.model.script import CACHED, FRESH, OUTPUT, WRITTEN, Call, Failure
 
 NAME = "gemini"
 PATH = "/v1beta/models/(?P<model>.+):(?:(?P<stream>streamG)|g)enerateContent"
@@ -28,13 +28,22 @@ def history(request):
                 yield "user", part.get("text", "")
 
 
+def call(reply):
+    name, arguments = {
+        "shell": ("run_shell_command", {"command": reply.subject}),
+        "write": ("write_file", {"file_path": reply.subject, "content": WRITTEN}),
+        "read": ("read_file", {"file_path": reply.subject}),
+    }[reply.tool]
+    return {"name": name, "args": arguments}
+
+
 def events(reply, request, serial):
     def chunk(part, **ending):
         candidate = {"index": 0, "content": {"role": "model", "parts": [part]}} | ending
         return None, {"responseId": f"resp_{serial}", "candidates": [candidate], "usageMetadata": USAGE}
 
-    if isinstance(reply, ShellCall):
-        yield chunk({"functionCall": {"name": "run_shell_command", "args": {"command": reply.command}}})
+    if isinstance(reply, Call):
+        yield chunk({"functionCall": call(reply)})
     else:
         yield from (chunk({"text": piece}) for piece in reply)
     yield chunk({"text": ""}, finishReason="STOP")
@@ -46,7 +55,7 @@ def whole(reply, request, serial):
 
 
 def pieces_joined(reply):
-    return reply if isinstance(reply, ShellCall) else ["".join(reply)]
+    return reply if isinstance(reply, Call) else ["".join(reply)]
 
 
 def refusal(reply):

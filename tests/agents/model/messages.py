@@ -2,7 +2,7 @@
 
 import json
 
-from tests.agents.model.script import CACHED, FRESH, OUTPUT, Failure, ShellCall
+from tests.agents.model.script import CACHED, FRESH, OUTPUT, WRITTEN, Call, Failure
 
 NAME = "messages"
 PATH = "/v1/messages"
@@ -31,10 +31,19 @@ def history(request):
                 yield "user", block["text"]
 
 
+def call(reply):
+    name, arguments = {
+        "shell": ("Bash", {"command": reply.subject}),
+        "write": ("Write", {"file_path": reply.subject, "content": WRITTEN}),
+        "read": ("Read", {"file_path": reply.subject}),
+    }[reply.tool]
+    return {"name": name, "input": arguments}
+
+
 def events(reply, request, serial):
-    if isinstance(reply, ShellCall):
-        block = {"type": "tool_use", "id": f"toolu_{serial}", "name": "Bash", "input": {}}
-        deltas = [{"type": "input_json_delta", "partial_json": json.dumps({"command": reply.command})}]
+    if isinstance(reply, Call):
+        block = {"type": "tool_use", "id": f"toolu_{serial}", **call(reply), "input": {}}
+        deltas = [{"type": "input_json_delta", "partial_json": json.dumps(call(reply)["input"])}]
         stop = "tool_use"
     else:
         block = {"type": "text", "text": ""}
@@ -52,12 +61,12 @@ def events(reply, request, serial):
 
 
 def whole(reply, request, serial):
-    if isinstance(reply, ShellCall):
-        block = {"type": "tool_use", "id": f"toolu_{serial}", "name": "Bash", "input": {"command": reply.command}}
+    if isinstance(reply, Call):
+        block = {"type": "tool_use", "id": f"toolu_{serial}", **call(reply)}
     else:
         block = {"type": "text", "text": "".join(reply)}
     message = {"type": "message", "id": f"msg_{serial}", "role": "assistant", "model": request["model"]}
-    stop = "tool_use" if isinstance(reply, ShellCall) else "end_turn"
+    stop = "tool_use" if isinstance(reply, Call) else "end_turn"
     return message | {"content": [block], "stop_reason": stop, "usage": USAGE}
 
 

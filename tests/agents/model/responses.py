@@ -2,7 +2,7 @@
 
 import json
 
-from tests.agents.model.script import CACHED, FRESH, OUTPUT, Failure, ShellCall
+from tests.agents.model.script import CACHED, FRESH, OUTPUT, WRITTEN, Call, Failure
 
 NAME = "responses"
 PATH = "/v1/responses"
@@ -23,22 +23,31 @@ def is_turn(request):
 def history(request):
     """Yield the conversation as (speaker, text), where the speaker is "user", "model" or "tool"."""
     for item in request["input"]:
-        if item.get("role") == "assistant" or item.get("type") == "function_call":
+        if item.get("role") == "assistant" or item.get("type") in ("function_call", "custom_tool_call"):
             yield "model", ""
-        elif item.get("type") == "function_call_output":
+        elif item.get("type") in ("function_call_output", "custom_tool_call_output"):
             yield "tool", ""
         elif item.get("role") == "user":
             yield from (("user", part.get("text", "")) for part in item["content"])
 
 
+def call(reply, request):
+    """Codex reads with its shell. It edits with that too, unless it offers a tool for patches."""
+    patch = f"*** Begin Patch\n*** Add File: {reply.subject}\n+{WRITTEN}\n*** End Patch\n"
+    if reply.tool == "write" and any(tool.get("name") == "apply_patch" for tool in request.get("tools") or ()):
+        return {"type": "custom_tool_call", "name": "apply_patch", "input": patch}
+    commands = {"shell": reply.subject, "write": f"apply_patch <<'EOF'\n{patch}EOF", "read": f"cat {reply.subject}"}
+    arguments = {"cmd": commands[reply.tool]}
+    if reply.escalated:  # It asks for approval only when a command wants to leave its sandbox.
+        arguments |= {"sandbox_permissions": "require_escalated", "justification": "May I?"}
+    return {"type": "function_call", "name": "exec_command", "arguments": json.dumps(arguments)}
+
+
 def events(reply, request, serial):
     response = {"id": f"resp_{serial}", "model": request["model"]}
     yield "response.created", {"response": response}
-    if isinstance(reply, ShellCall):
-        # Codex asks for approval only when a command wants to leave its sandbox.
-        arguments = {"cmd": reply.command, "sandbox_permissions": "require_escalated", "justification": "May I?"}
-        item = {"type": "function_call", "call_id": f"call_{serial}", "name": "exec_command"}
-        item["arguments"] = json.dumps(arguments)
+    if isinstance(reply, Call):
+        item = {"call_id": f"call_{serial}"} | call(reply, request)
     else:
         item = {"type": "message", "id": f"msg_{serial}", "role": "assistant", "content": []}
         yield "response.output_item.added", {"output_index": 0, "item": item}

@@ -23,6 +23,7 @@ class Model(ThreadingHTTPServer):
         self.turns = []
         self.finish = threading.Event()  # Set it to let every `stream-` answer end, now and later.
         self.resets = time.time() + 2 * 3600  # Until then `limit-` is refused.
+        self.subjects = {}  # The command or the path that a tag stands for, if not itself.
         self.serials = itertools.count(1)
 
     def __enter__(self):
@@ -50,9 +51,9 @@ class Model(ThreadingHTTPServer):
         history = list(api.history(request))
         start = max((at + 1 for at, (speaker, _) in enumerate(history) if speaker == "model"), default=0)
         after_tool = any(speaker == "tool" for speaker, _ in history[start:])
-        turn = script.Turn(api.NAME, request["model"], said(history[start:]), after_tool)
+        turn = script.Turn(api.NAME, request["model"], said(history[start:]), after_tool, said(history[:start]))
         # In this order, a test that has seen the turn can be sure that `finish_streams` ends it.
-        reply = script.reply(turn, said(history), self.finish, self.resets)
+        reply = script.reply(turn, said(history), self.finish, self.resets, self.subjects)
         self.turns.append(turn)
         return reply
 

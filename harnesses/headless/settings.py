@@ -1,0 +1,48 @@
+"""The JSON document that some agents take their permissions from."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from harnesses.definition import Denials
+from harnesses.hooks import merged_json
+from harnesses.transcripts.fields import decode_file
+
+Settings = dict[str, Any]
+T = TypeVar("T")
+
+
+def filled(template: T, values: Mapping[str, str]) -> T:
+    """With placeholders replaced in every string and key. What is put in is not looked at again."""
+    result: object = template
+    if isinstance(template, str):
+        result = re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), template)
+    elif isinstance(template, dict):
+        result = {filled(key, values): filled(value, values) for key, value in template.items()}
+    elif isinstance(template, list | tuple):
+        result = type(template)(filled(each, values) for each in template)
+    return cast(T, result)
+
+
+def merged(*documents: Settings) -> Settings:
+    return cast(Settings, reduce(merged_json, documents, cast(object, {})))
+
+
+def denials(where: Denials, env: Mapping[str, str], folder: str | None) -> Iterator[Settings]:
+    """A document for each list of rules that is found."""
+    for path in (path for name in where.files for path in _paths(name, env, folder) if path.is_file()):
+        document = decode_file(path)
+        for keys in (key.split(".") for key in where.keys):
+            rules: Any = [rule.text() for rule in document.children(*keys) if rule.text()]
+            if rules:
+                yield reduce(lambda inner, key: {key: inner}, reversed(keys), rules)
+
+
+def _paths(name: str, env: Mapping[str, str], folder: str | None) -> list[Path]:
+    first, _, rest = name.partition("/")
+    if first == "~" or first.startswith("$"):
+        root = env.get(first[1:] or "HOME")
+        return [Path(root, rest)] if root else []
+    return [above / name for above in (Path(folder), *Path(folder).parents)] if folder else []
