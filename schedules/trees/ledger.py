@@ -54,7 +54,8 @@ class Ledger:
     def note(self, path: str, entry: Entry | None, span: Span) -> None:
         before = self._snapshot.entries.get(path)
         if before and not before.is_file:
-            self.adopt(path, before := None)
+            self.adopt(path, None)
+            before = None
         # `rm -r` may take an ignore file first, and what it ignored a moment later.
         glimpsed = entry is None and span.first < self._revealed.get(path, -inf) + self._watched.debounce
         if glimpsed or same_content(before, entry):

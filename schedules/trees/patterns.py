@@ -6,7 +6,9 @@ Libraries fold the two together, and then disagree with git over negations and o
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+_Subject = Literal["path", "name", "backwards"]
 
 _TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]\\])*+\]|\*+|.", re.DOTALL)
 _MEMBER = re.compile(r"\[:(\w+):\]|(\\.|.)(?:-(\\.|.))?", re.DOTALL)
@@ -63,7 +65,7 @@ def parse(lines: Iterable[str]) -> list[Pattern]:
 
 
 class Patterns:
-    """A list of patterns, compiled so that a path costs two matches however long the list is."""
+    """A list of patterns, compiled so that a path costs at most three matches however long the list is."""
 
     def __init__(self, patterns: list[Pattern]) -> None:
         self.all = patterns
@@ -71,25 +73,27 @@ class Patterns:
 
     def last_match(self, path: str, is_folder: bool) -> int:
         """The index of the last pattern that matches, or -1."""
-        last = -1
-        for regex, indices, anchored in self._for_folders if is_folder else self._for_files:
-            if match := regex.match(path, 0 if anchored else path.rfind("/") + 1):
+        last, name = -1, path.rpartition("/")[2]
+        for subject, regex, indices in self._for_folders if is_folder else self._for_files:
+            if match := regex.match(path if subject == "path" else name if subject == "name" else name[::-1]):
                 last = max(last, indices[(match.lastindex or 0) - 1])
         return last
 
-    def _compile(self, is_folder: bool) -> list[tuple[re.Pattern[str], list[int], bool]]:
-        compiled = []
-        for anchored in (False, True):
-            indices = [
-                index
-                for index, pattern in enumerate(self.all)
-                if pattern.anchored == anchored and (is_folder or not pattern.folders_only)
-            ][::-1]
-            if indices:
-                # The empty group tells which alternative matched.
-                regex = "|".join(rf"{_path_regex(self.all[index])}\Z()" for index in indices)
-                compiled.append((re.compile(regex, re.DOTALL), indices, anchored))
-        return compiled
+    def _compile(self, is_folder: bool) -> list[tuple[_Subject, re.Pattern[str], list[int]]]:
+        groups: dict[_Subject, dict[int, str]] = {}
+        for index, pattern in reversed(list(enumerate(self.all))):
+            if is_folder or not pattern.folders_only:
+                subject, regex = _translate(pattern)
+                groups.setdefault(subject, {})[index] = rf"{regex}\Z()"  # The group tells which pattern matched.
+        return [(subject, re.compile("|".join(each.values()), re.DOTALL), [*each]) for subject, each in groups.items()]
+
+
+def _translate(pattern: Pattern) -> tuple[_Subject, str]:
+    if pattern.anchored:
+        return "path", _path_regex(pattern)
+    (tokens,) = pattern.segments
+    # Most patterns are like `*.o`. Read backwards, they fail at the first character and need not search the name.
+    return ("backwards", _name_regex(tokens[::-1])) if tokens[0] == "*" else ("name", _name_regex(tokens))
 
 
 def _path_regex(pattern: Pattern) -> str:

@@ -21,6 +21,7 @@ from schedules.trees.snapshot import Snapshot
 from schedules.trees.troubles import explain, is_shortage
 
 RETRY = 2.0  # What could not be watched is looked at, and tried again, this often.
+HASH_MARGIN = 0.05  # Hashing in the background pauses when a burst is due this soon.
 MOST_HINTS = 200_000  # Beyond this many paths that wait, they merge into one look at everything.
 
 
@@ -80,11 +81,13 @@ class Tree:
         if due <= now:
             return Outcome(self._burst(while_down=False), self._trouble(), 0)
         again = min(due, self._ledger.settle_others(now))
-        self._scanner.hash_some()
+        if self._scanner.unhashed and due - now > HASH_MARGIN:
+            self._scanner.hash_some()
+            again = 0
         self._save()
         if self._save_failure or self._to_retry():
             self._retry_at = min(self._retry_at, time.monotonic() + RETRY)
-        return Outcome(None, self._trouble(), 0 if self._scanner.unhashed else min(again, self._retry_at))
+        return Outcome(None, self._trouble(), min(again, self._retry_at))
 
     def settle(self) -> None:
         """The burst has been taken."""
