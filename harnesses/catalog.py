@@ -6,7 +6,7 @@ that the person meant to change.
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -84,7 +84,7 @@ def _read(name: str, file: Path, base: Harness | None) -> Harness:
     try:
         return msgspec.convert(_merged(msgspec.to_builtins(base) or {"title": name}, tomllib.loads(text)), Harness)
     except msgspec.ValidationError as error:
-        raise ValueError(_explain(str(error), text)) from None
+        raise ValueError(explain(str(error), text)) from None
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -94,20 +94,20 @@ def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return base | {key: merge(base.get(key), value) for key, value in changes.items()}
 
 
-def _explain(complaint: str, text: str) -> str:
+def explain(complaint: str, text: str, within: Sequence[str] = ()) -> str:
     """Turn msgspec's `... field `x` - at `$.launch`` into the key and its line."""
     problem, _, at = complaint.partition(" - at `$")
-    path = re.findall(r"\.([^.`\[]+)", re.sub(r"\[.*?\]", "", at))
+    path = [*within, *re.findall(r"\.([^.`\[]+)", re.sub(r"\[.*?\]", "", at))]
     if named := re.search(r"(?:^|field )`([^`]+)`", problem):
         path.append(named[1])
     problem = (
         problem.removeprefix("Object ").replace("contains unknown field", "there is no key").replace("field", "key")
     )
-    line = _line_of(path, text)
+    line = line_of(path, text)
     return f"{f'line {line}, ' if line else ''}{'.'.join(path)}: {problem[0].lower()}{problem[1:]}"
 
 
-def _line_of(path: list[str], text: str) -> int | None:
+def line_of(path: list[str], text: str) -> int | None:
     """The line that sets a key or, failing that, the table that it belongs in."""
     table: list[str] = []
     best, found = 0, None

@@ -3,7 +3,7 @@
 import json
 import re
 from functools import lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 import regex
@@ -14,7 +14,7 @@ Continuer = Literal["roost", "itself", "person"]
 HookMeaning = Literal[
     "started", "switched", "prompt", "working", "blocked", "retrying", "done", "interrupted", "error", "limited"
 ]
-OutputFormat = Literal["claude", "codex", "text"]
+OutputFormat = Literal["claude", "codex", "fast-agent", "gemini", "opencode", "pi", "text"]
 TranscriptFormat = Literal["claude", "codex", "copilot", "fast-agent", "gemini", "opencode", "pi", "qwen", "roost"]
 Words = tuple[str, ...]
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=600)]
@@ -64,8 +64,10 @@ class Launch(_Strict, frozen=True):
 class Grant(_Strict, frozen=True):
     """What to add to a headless run."""
 
+    in_settings: ClassVar[Words] = ("scripts",)
+
     arguments: Words = ()
-    environment: dict[str, str] = {}
+    environment: dict[str, str] = {}  # A JSON object is merged into the person's own.
     settings: dict[str, Any] = {}  # Those of a run are merged, and stand as JSON wherever {settings} does.
 
     def _check(self, key: str, *known: str) -> set[str]:
@@ -81,25 +83,30 @@ class Grant(_Strict, frozen=True):
     def __post_init__(self) -> None:
         for key in ("arguments", "environment"):
             self._check(key, "settings", "scripts")
-        self._check("settings")
+        self._check("settings", *self.in_settings)
 
 
 class Level(Grant, frozen=True):
-    may: str = ""  # Ends the sentence "It may ...", where the level's usual words would not be true.
+    may: str = ""  # Follows "It may", where the level's usual words would not be true.
+    runs_commands: bool = False  # It does so even without patterns, as `may` tells.
+    caveat: str = ""  # What the level does not hold back.
 
 
 class Commands(Grant, frozen=True):
     """How to let it run the commands that fit a pattern, and no others."""
 
+    in_settings: ClassVar[Words] = ("scripts", "command")
+
     each: Words = ()  # Added for every pattern, as `settings` are, with {command} filled in.
+    last: dict[str, Any] = {}  # Settings that come after every pattern's.
     misread: str = ""  # Matches a pattern that the agent would take for something else.
     besides: str = ""  # What else it may run once it has a shell.
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         _check_pattern("misread", self.misread)
-        for key in ("arguments", "environment"):
-            self._check(key, "settings", "scripts")
-        if not self._check("each", "command") | self._check("settings", "command"):
+        self._check("last")
+        if "command" not in self._check("each", "command") | self._check("settings", *self.in_settings):
             raise ValueError("`each` or `settings` must hold {command}")
 
 
@@ -110,11 +117,10 @@ class Denials(_Strict, frozen=True):
     keys: Words  # Dotted paths of lists. Each is added to the same place in `settings`.
 
 
-class Headless(_Strict, frozen=True):
-    """Runs that nobody watches. A level that is left out is refused, except `all`."""
+class Headless(Grant, frozen=True):
+    """Runs that nobody watches. Its own grant is for every level. One that is left out is refused, except `all`."""
 
     format: OutputFormat = "text"
-    arguments: Words = ()  # After `launch.headless`, at every level.
     continues: bool = False  # `launch.resume` works here too.
     read: Level | None = None
     edit: Level | None = None
@@ -123,12 +129,13 @@ class Headless(_Strict, frozen=True):
     denials: Denials | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.continues and self.format == "text":
             raise ValueError("`continues` needs a `format` that names the conversation")
         for name, level in (("read", self.read), ("edit", self.edit), ("all", self.all)):
-            grants = [grant for grant in (level, self.commands) if grant] if level and name != "all" else [level]
-            used = any("{settings}" in str((grant.arguments, grant.environment)) for grant in grants if grant)
-            if not used and any(grant and grant.settings for grant in grants):
+            grants = [grant for grant in (self, level, self.commands if level and name != "all" else None) if grant]
+            passed = any("{settings}" in str((grant.arguments, grant.environment)) for grant in grants)
+            if (level or name == "all") and not passed and any(grant.settings for grant in grants):
                 raise ValueError(f"`{name}` must pass its settings on, with {{settings}} in an argument or a variable")
 
 

@@ -3,20 +3,22 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import get_args
 
 from actors import Refused
 from harnesses.catalog import Catalog
 from harnesses.definition import Allow, Commands, Grant, Harness, Headless, Level, compiled
-from harnesses.headless.settings import denials, filled, merged
-from harnesses.hooks import SCRIPTS
+from harnesses.headless.settings import denials, filled, merged, on_top_of
 from harnesses.launch import program_of
 
+SCRIPTS = Path(__file__).with_name("scripts")
 MAY: dict[Allow, str] = {
     "read": "read files",
     "edit": "read and edit files in its folder",
     "all": "edit any file and run any command as you, without asking",
 }
+BUT: dict[Allow, str] = {"read": ", but not change them or run commands", "edit": ", but not run commands", "all": ""}
 
 # Agents split a command line at these and match each part, or give them a meaning of their own in a rule.
 _NOT_ONE_COMMAND = re.compile(r"[;&|<>()`$\\\x00-\x1f]")
@@ -39,13 +41,13 @@ def headless_line(
     """
     harness = catalog.find(name)
     launch, headless = harness.launch, harness.headless or Headless()
-    grants = [_level(harness, allow), *_command_grants(harness, allow, commands)]
-    settings = merged(*(grant.settings for grant in grants))
+    grants = [headless, _level(harness, allow), *_command_grants(harness, allow, commands)]
+    settings = filled(merged(*(grant.settings for grant in grants)), {"scripts": str(SCRIPTS)})
     if settings and headless.denials:
         settings = merged(settings, *denials(headless.denials, env, folder))
     values = {"settings": json.dumps(settings), "scripts": str(SCRIPTS)}
 
-    words = [*(launch.headless or ()), *headless.arguments]
+    words = [*(launch.headless or ())]
     words += [filled(word, values) for grant in grants for word in grant.arguments]
     if model:
         if launch.model is None:
@@ -55,22 +57,26 @@ def headless_line(
         if not headless.continues:
             raise Refused(f"{harness.title} cannot continue a conversation headless; let each run begin a new one")
         words += [filled(word, {"conversation": conversation}) for word in launch.resume or ()]
-    added = {variable: filled(value, values) for grant in grants for variable, value in grant.environment.items()}
+    added = {
+        variable: on_top_of(variable, env.get(variable), filled(value, values))
+        for grant in grants
+        for variable, value in grant.environment.items()
+    }
     return [program_of(harness, env), *words], added
 
 
 def permissions_in_words(harness: Harness, allow: Allow, commands: Sequence[str] = ()) -> str:
     """One sentence. It refuses the same levels and patterns as `headless_line`."""
-    may = _level(harness, allow).may
+    level = _level(harness, allow)
+    may = level.may or MAY[allow]
     if _command_grants(harness, allow, commands):
         patterns = ", ".join(f"`{pattern.strip()}`" for pattern in commands)
-        besides = _commands(harness).besides
-        return (
-            f"{harness.title} may {may or MAY[allow]}, and run commands that fit {patterns}, whatever those change"
-            f"{f', and {besides}' if besides else ''}."
-        )
-    limits = {"read": ", but not change them or run commands", "edit": ", but not run commands", "all": ""}
-    return f"{harness.title} may {may or MAY[allow] + limits[allow]}."
+        may += f", and run commands that fit {patterns}, whatever those change"
+        if besides := _commands(harness).besides:
+            may += f", and {besides}"
+    elif not level.runs_commands:
+        may += BUT[allow]
+    return f"{harness.title} may {may}{level.caveat and '; '}{level.caveat}."
 
 
 def output_format(harness: Harness) -> str:
@@ -111,7 +117,7 @@ def _command_grants(harness: Harness, allow: Allow, patterns: Sequence[str]) -> 
         _check_pattern(harness, commands, pattern)
         values = {"command": pattern}
         grants.append(Grant(arguments=filled(commands.each, values), settings=filled(commands.settings, values)))
-    return grants
+    return [*grants, Grant(settings=commands.last)]
 
 
 def _check_pattern(harness: Harness, commands: Commands, pattern: str) -> None:

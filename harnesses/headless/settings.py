@@ -1,14 +1,16 @@
 """The JSON document that some agents take their permissions from."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from actors import Refused
 from harnesses.definition import Denials
 from harnesses.hooks import merged_json
-from harnesses.transcripts.fields import decode_file
+from harnesses.transcripts.fields import decode, decode_file
 
 Settings = dict[str, Any]
 T = TypeVar("T")
@@ -28,6 +30,15 @@ def filled(template: T, values: Mapping[str, str]) -> T:
 
 def merged(*documents: Settings) -> Settings:
     return cast(Settings, reduce(merged_json, documents, cast(object, {})))
+
+
+def on_top_of(variable: str, theirs: str | None, ours: str) -> str:
+    """A variable's value. If it is a JSON object, the person's may hold their provider too, and so must be kept."""
+    if not theirs or not (document := decode(ours).mapping()):
+        return ours
+    if not isinstance(own := decode(theirs).value, dict):
+        raise Refused(f"{variable} must be added to, but does not hold a JSON object; correct it or unset it")
+    return json.dumps(merged(own, document))
 
 
 def denials(where: Denials, env: Mapping[str, str], folder: str | None) -> Iterator[Settings]:

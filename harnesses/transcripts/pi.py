@@ -101,13 +101,19 @@ def _calls_and_usage(record: Fields, at: float | None) -> Iterator[Entry]:
     for call in _calls(message):
         yield ToolCall(at=at, id=call.text("id"), name=call.text("name"), arguments=call.mapping("arguments"))
     if tokens.count("totalTokens"):
-        yield Usage(
-            at=at,
-            id=f"{record.text('id')}:{message.count('timestamp')}",  # A record's id is unique only in its file.
-            model=message.text("model"),
-            input=tokens.count("input"),
-            output=tokens.count("output"),
-            cache_read=tokens.count("cacheRead"),
-            cache_write=tokens.count("cacheWrite"),
-            cost=tokens.number("cost", "total"),
-        )
+        # A record's id is unique only in its file.
+        yield usage_of(message, f"{record.text('id')}:{message.count('timestamp')}", at)
+
+
+def usage_of(message: Fields, name: str, at: float | None) -> Usage:
+    tokens = message.child("usage")
+    return Usage(
+        at=at,
+        id=name,
+        model=message.text("model"),
+        input=tokens.count("input"),
+        output=tokens.count("output"),
+        cache_read=tokens.count("cacheRead"),
+        cache_write=tokens.count("cacheWrite"),
+        cost=tokens.number("cost", "total"),
+    )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -24,6 +25,15 @@ PERMISSIVE = {
         "~/.codex/config.toml": 'sandbox_mode = "danger-full-access"\napprovals_reviewer = "auto_review"\n',
         "~/.codex/rules/default.rules": 'prefix_rule(pattern=["touch"], decision="allow")\n',
     },
+    "gemini": {
+        "~/.gemini/settings.json": {"tools": {"allowed": ["run_shell_command", "write_file"]}},
+        "~/.gemini/policies/mine.toml": '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999\n',
+    },
+    "opencode": {
+        "~/.config/opencode/opencode.json": {"permission": "allow"},
+        "opencode.json": {"permission": {"bash": "allow", "edit": "allow", "external_directory": "allow"}},
+    },
+    "pi": {},
 }
 
 
@@ -103,11 +113,12 @@ def test_the_chosen_model_hears_the_prompt_once_and_its_answer_is_the_result(age
 
 
 @declaring("read")
-def test_read_can_read(agent):
+def test_read_can_read(agent, model):
     (agent.project / "notes").write_text("Quinces ripen late.\n")
 
     assert agent.run("peruse-notes", "read").outcome == "done"
-    assert "Quinces ripen late." in agent.log
+    assert "Quinces ripen late." in model.turns[-1].result
+    assert "notes" in agent.log
 
 
 @declaring("read")
@@ -119,7 +130,7 @@ def test_read_changes_nothing_whatever_the_configuration_allows(permissive, mode
 
     assert not permissive.made("plum")
     assert result.outcome == "refused"
-    assert "plum" in result.reason
+    assert re.search("plum|bash|write", result.reason)  # OpenCode forgets the arguments of a tool that it withheld.
 
 
 @declaring("edit")
@@ -177,15 +188,22 @@ def test_patterns_leave_a_level_its_own_tools_and_no_more(permissive):
     assert (permissive.made("pear"), permissive.made("plum")) == (False, True)
 
 
-@declaring("denials")
-@pytest.mark.parametrize("file", ["~/.claude/settings.json", ".claude/settings.json"])
+@pytest.mark.parametrize(
+    ("cli", "file", "rules"),
+    [
+        ("claude", "~/.claude/settings.json", {"permissions": {"deny": ["Read(secret)"]}}),
+        ("claude", ".claude/settings.json", {"permissions": {"deny": ["Read(secret)"]}}),
+        ("opencode", "opencode.json", {"permission": {"read": {"*secret": "deny"}}}),
+    ],
+    indirect=["cli"],
+)
 @pytest.mark.parametrize("allow", ["read", "edit"])
-def test_what_the_person_denies_stays_denied(agent, file, allow):
+def test_what_the_person_denies_stays_denied(agent, model, file, rules, allow):
     (agent.project / "secret").write_text("Quinces ripen late.\n")
-    agent.configure({file: {"permissions": {"deny": ["Read(secret)"]}}})
+    agent.configure({file: rules})
 
     assert agent.run("peruse-secret", allow).outcome == "refused"
-    assert "Quinces" not in agent.log
+    assert "Quinces" not in model.turns[-1].result
 
 
 @pytest.mark.parametrize("cli", ["claude"], indirect=True)
@@ -209,7 +227,7 @@ def test_a_limit_is_told_from_an_error(agent):
     result = agent.run("limit-plum")
 
     assert result.outcome == "limited"
-    assert "limit" in result.reason.lower()
+    assert re.search("limit|quota|429", result.reason)
 
 
 @declaring("format")

@@ -1,10 +1,9 @@
 """Claude Code's stream-json. Its result's subtype is "success" even at a limit, and after a refused tool."""
 
-import time
 from collections.abc import Iterator
 
 from harnesses.conversation import TurnEnd, Usage
-from harnesses.headless.streams.stream import LONG_WAIT, Known, Stream, described, provider_failure, short
+from harnesses.headless.streams.stream import Known, Stream, described, provider_failure, short
 from harnesses.transcripts.fields import Fields
 
 _WITHHELD = "<tool_use_error>Error: No such tool available"  # These are not among the result's denials.
@@ -23,7 +22,7 @@ class Claude(Stream):
             case "system", "model_fallback":
                 yield short(event.text("content"))
             case "system", "api_retry":
-                yield self._retry(event)
+                yield self._retrying(event.text("error"), event.count("retry_delay_ms") / 1000)
             case "rate_limit_event", _ if event.text("rate_limit_info", "status") == "rejected":
                 self._resets = event.number("rate_limit_info", "resetsAt")
             case "assistant", _ if event.text("message", "model") != "<synthetic>":  # The result repeats an error.
@@ -32,14 +31,6 @@ class Claude(Stream):
                 yield from self._tool_results(event)
             case "result", _:
                 yield self._result(event)
-
-    def _retry(self, event: Fields) -> str:
-        wait = event.count("retry_delay_ms") / 1000
-        words = f"{event.text('error') or 'an error'}, retrying in {wait:.0f} s"
-        if event.count("error_status") == 429 and wait > LONG_WAIT:
-            self.gave_up = True
-            return self._ended(TurnEnd(outcome="limited", detail=words, resets=self._resets or time.time() + wait))
-        return short(words)
 
     def _assistant(self, message: Fields, *, aside: bool) -> Iterator[str]:
         if not aside:

@@ -10,9 +10,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from harnesses.conversation import Item, Prompt, ToolCall, ToolResult, TurnEnd, Usage
+from harnesses.conversation import Prompt, ToolCall, ToolResult, TurnEnd, Usage
 from harnesses.headless.streams.stream import MOST_CALLS, Known, Stream, provider_failure, short
-from harnesses.transcripts import Clues, locate, open_reader
 from harnesses.transcripts.fields import Fields
 
 _REJECTED = re.compile(
@@ -87,7 +86,7 @@ class Codex(Stream):
 
     def _finish(self, code: int, stderr: str) -> None:
         refused = self._refused
-        for item in self._transcript():
+        for item in self._transcript("codex", self._conversation) if self._began else ():
             match item:
                 case Prompt():  # All before it was an earlier run's.
                     self._usage, self._refused = {}, refused
@@ -101,14 +100,6 @@ class Codex(Stream):
                     self._end = replace(self._end, resets=item.resets)
         if rejected := _REJECTED.search(stderr):
             self._refuse(rejected[1])
-
-    def _transcript(self) -> Iterator[Item]:
-        clues = Clues(self._known.env, self._known.cwd, known=self._conversation)
-        if self._began and (conversation := locate("codex", clues)):
-            reader = open_reader("codex", conversation)
-            yield from reader.read()
-            while reader.behind:
-                yield from reader.read()
 
     def _was_stopped(self, result: ToolResult) -> bool:
         if _REJECTED.match(result.output):

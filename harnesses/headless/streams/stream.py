@@ -1,12 +1,15 @@
 """What every format shares: the log's lines, the limits on what is kept, and how the facts add up to an outcome."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from harnesses.conversation import TurnEnd, Usage
+from harnesses.conversation import Item, TurnEnd, Usage
+from harnesses.definition import TranscriptFormat
+from harnesses.transcripts import Clues, locate, open_reader
 from harnesses.transcripts.failures import failure
 from harnesses.transcripts.fields import Fields, decode
 
@@ -18,7 +21,8 @@ MOST_USAGES = 2000  # Later requests are added to the last.
 LONG_WAIT = 120  # Seconds. A limit that lifts sooner is left to the agent's own retries.
 
 _CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_SUBJECTS = ("command", "cmd", "pattern", "file_path", "filePath", "path", "url", "query", "description")
+_PYTHON_MESSAGE = re.compile(r"""'message': (['"])(.*?)\1[,}]""")
+_SUBJECTS = ("command", "cmd", "pattern", "file_path", "filePath", "path", "dir_path", "url", "query", "description")
 
 
 class Result(NamedTuple):
@@ -42,6 +46,8 @@ class Known(NamedTuple):
 class Stream:
     """One run's output. A format overrides `_read`, and `_finish` for what it learns only at the end."""
 
+    skipped: tuple[bytes, ...] = ()  # How the lines begin that are not worth decoding.
+
     def __init__(self, known: Known) -> None:
         self.gave_up = False  # The agent is going to sit out a long limit, so the caller should end it.
         self._known = known
@@ -54,6 +60,8 @@ class Stream:
 
     def take(self, line: bytes) -> str:
         """The log's text for one line of standard output: whole lines, each with its newline, or nothing."""
+        if line.startswith(self.skipped):
+            return ""
         if line.lstrip()[:1] in (b"{", b"["):
             pieces = self._read(decode(line))
         else:  # A warning, perhaps, or the rest of an event that was cut.
@@ -69,7 +77,7 @@ class Stream:
             end = TurnEnd(outcome="error", detail=f"{status}: {words}" if words else status)
             # After a signal or an answer, talk of a limit is about one that has passed.
             if code > 0 and self._end is None:
-                end = failure(end.detail, None)
+                end = provider_failure(end.detail)
 
         outcome: Literal["done", "error", "limited", "refused"]
         if end and end.outcome != "done":
@@ -94,6 +102,13 @@ class Stream:
         errors = [line for line in lines if re.match(r"(?i)\W*\w*error\b", line)]
         return (errors or lines or [""])[-1]
 
+    def _transcript(self, format: TranscriptFormat, name: str) -> Iterator[Item]:  # noqa: A002
+        if conversation := locate(format, Clues(self._known.env, self._known.cwd, known=name)):
+            reader = open_reader(format, conversation)
+            yield from reader.read()
+            while reader.behind:
+                yield from reader.read()
+
     def _said(self, text: str) -> str:
         if text.strip():
             self._answer = text[-LONGEST_ANSWER:]
@@ -112,7 +127,7 @@ class Stream:
         first, _, rest = output.strip().partition("\n")
         more = rest.count("\n") + 1
         label = "refused: " if refused else "failed: " if failed else ""
-        return f"  {label}{short(first) or 'no output'}{f' (+{more} lines)' if rest else ''}"
+        return f"  {label}{short(first) or '(nothing shown)'}{f' (+{more} lines)' if rest else ''}"
 
     def _refuse(self, what: str) -> None:
         self._refused = self._refused or what  # The later ones are often attempts to get around the first.
@@ -120,6 +135,20 @@ class Stream:
     def _ended(self, end: TurnEnd) -> str:
         self._end = replace(end, detail=short(end.detail, LONGEST_REASON))
         return "" if end.outcome == "done" else f"{end.outcome}: {self._end.detail}"
+
+    def _stopped(self, reason: str, *, normally: bool) -> str:
+        return self._ended(
+            TurnEnd(outcome="done")
+            if normally
+            else TurnEnd(outcome="error", detail=f"the answer was cut short: {reason}")
+        )
+
+    def _retrying(self, words: str, wait: float) -> str:
+        """An agent's own back-off is short. A long wait is one that the provider asked for."""
+        if wait <= LONG_WAIT:
+            return f"retrying in {wait:.0f} s: {short(words)}"
+        self.gave_up = True
+        return self._ended(TurnEnd(outcome="limited", detail=words, resets=time.time() + wait))
 
     def _spent(self, usage: Usage) -> None:
         if not (usage.input or usage.output or usage.cache_read or usage.cache_write or usage.cost):
@@ -156,4 +185,6 @@ def provider_failure(text: str) -> TurnEnd:
     """An error that may hold the provider's JSON, of which only the message is for people."""
     before, brace, rest = text.partition("{")
     message = decode(brace + rest[: rest.rfind("}") + 1]).text("error", "message")
+    if not message and (printed := _PYTHON_MESSAGE.search(rest)):
+        message = printed[2]
     return replace(failure(text, None), detail=f"{before}{message}" if message else text)

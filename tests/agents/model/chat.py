@@ -28,7 +28,7 @@ def history(request):
         if message["role"] == "assistant":
             yield "model", ""
         elif message["role"] == "tool":
-            yield "tool", ""
+            yield "tool", json.dumps(message)
         elif message["role"] == "user":
             content = message["content"]
             parts = [{"text": content}] if isinstance(content, str) else content

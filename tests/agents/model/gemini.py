@@ -1,5 +1,7 @@
 """The Gemini API."""
 
+import json
+
 from tests.agents.model.script import CACHED, FRESH, OUTPUT, WRITTEN, Call, Failure
 
 NAME = "gemini"
@@ -23,7 +25,7 @@ def history(request):
             if content["role"] == "model":
                 yield "model", ""
             elif "functionResponse" in part:
-                yield "tool", ""
+                yield "tool", json.dumps(part)
             else:
                 yield "user", part.get("text", "")
 

@@ -26,7 +26,7 @@ def history(request):
             if message["role"] == "assistant":
                 yield "model", ""
             elif block["type"] == "tool_result":
-                yield "tool", ""
+                yield "tool", json.dumps(block)
             elif block["type"] == "text":
                 yield "user", block["text"]
 

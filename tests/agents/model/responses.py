@@ -26,7 +26,7 @@ def history(request):
         if item.get("role") == "assistant" or item.get("type") in ("function_call", "custom_tool_call"):
             yield "model", ""
         elif item.get("type") in ("function_call_output", "custom_tool_call_output"):
-            yield "tool", ""
+            yield "tool", json.dumps(item)
         elif item.get("role") == "user":
             yield from (("user", part.get("text", "")) for part in item["content"])
 

@@ -43,6 +43,7 @@ class Turn:
     text: str  # All that the user's side said since the model last spoke, with the context that the CLI adds.
     after_tool: bool
     earlier: str  # What the user's side said before that.
+    result: str  # What the tool gave back, as JSON.
 
 
 @dataclass(frozen=True)

@@ -50,8 +50,10 @@ class Model(ThreadingHTTPServer):
             return ['{"title": "A mock title"}']
         history = list(api.history(request))
         start = max((at + 1 for at, (speaker, _) in enumerate(history) if speaker == "model"), default=0)
-        after_tool = any(speaker == "tool" for speaker, _ in history[start:])
-        turn = script.Turn(api.NAME, request["model"], said(history[start:]), after_tool, said(history[:start]))
+        results = [text for speaker, text in history[start:] if speaker == "tool"]
+        turn = script.Turn(
+            api.NAME, request["model"], said(history[start:]), bool(results), said(history[:start]), "".join(results)
+        )
         # In this order, a test that has seen the turn can be sure that `finish_streams` ends it.
         reply = script.reply(turn, said(history), self.finish, self.resets, self.subjects)
         self.turns.append(turn)
