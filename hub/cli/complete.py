@@ -1,6 +1,6 @@
 """Shell completion. The scripts only pass the words typed so far to `roost __complete`, which never starts a daemon."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from hub.cli.parse import find_command
 from hub.commands.call import BadUsage
@@ -33,16 +33,16 @@ complete -c roost -f -a '(__roost_complete)'""",
 }
 
 
-def complete(words: list[str], sessions: Iterable[str]) -> list[str]:
-    """What the last word could become."""
+def complete(words: list[str], names: Mapping[str, Iterable[str]]) -> list[str]:
+    """What the last word could become. `names` has those of the sessions and the jobs."""
     *before, current = words or [""]
-    return sorted({word for word in _candidates(before, current, sessions) if word.startswith(current)})
+    return sorted({word for word in _candidates(before, current, names) if word.startswith(current)})
 
 
-def _candidates(before: list[str], current: str, sessions: Iterable[str]) -> Iterable[str]:
-    names = [*commands_on("cli"), *(f"completion {shell}" for shell in SCRIPTS)]
-    longer = [parts for name in names if len(parts := name.split()) > len(before) and parts[: len(before)] == before]
-    if longer:
+def _candidates(before: list[str], current: str, names: Mapping[str, Iterable[str]]) -> Iterable[str]:
+    commands = [*commands_on("cli"), *(f"completion {shell}" for shell in SCRIPTS)]
+    longer = [parts for name in commands if len(parts := name.split()) > len(before) and parts[: len(before)] == before]
+    if longer and not (before and current.startswith("-")):
         return [parts[len(before)] for parts in longer]
     try:
         command, given = find_command(before)
@@ -60,4 +60,4 @@ def _candidates(before: list[str], current: str, sessions: Iterable[str]) -> Ite
     if not expected and current.startswith("-"):
         return [*options, "--json", "--help"]
     suggest = parameter.arg.suggest if (parameter := expected or next(iter(positional), None)) else None
-    return sessions if suggest == "sessions" else suggest() if callable(suggest) else ()
+    return suggest() if callable(suggest) else names.get(suggest or "", ())

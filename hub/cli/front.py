@@ -12,7 +12,7 @@ from hub.channel import Channel
 from hub.cli.complete import complete
 from hub.cli.parse import Invocation, parse
 from hub.commands.call import BadUsage, Call, Reply, TimedOut
-from hub.outbox.post import Post
+from hub.jobs.office import Office
 from hub.sessions.environment import Surroundings
 from hub.text import plain
 from hub.wire import VERSION
@@ -26,8 +26,8 @@ STATUSES = {BadUsage: 2, TimedOut: 124}
 
 
 class Front(Actor):
-    def __init__(self, post: Post, ref: Ref["Front"], client: Channel) -> None:
-        self._post, self._services, self._ref, self._client = post, post.services, ref, client
+    def __init__(self, office: Office, ref: Ref["Front"], client: Channel) -> None:
+        self._office, self._services, self._ref, self._client = office, office.services, ref, client
         self._heard, self._to_hear = trio.open_memory_channel[Frame](16)
         self._abandonable: Call | None = None
 
@@ -71,14 +71,15 @@ class Front(Actor):
 
     async def _run(self, request: Frame) -> None:
         if request["argv"][:1] == ["__complete"]:
-            names = [entry.name for entry in self._services.board.sessions.values() if entry.on_show]
+            sessions = [entry.name for entry in self._services.board.sessions.values() if entry.on_show]
+            names = {"sessions": sessions, "jobs": [each.name for each in self._office.jobs.values()]}
             await self._emit(False, Reply(None, "\n".join(complete(request["argv"][1:], names))))
             return
         command, _, as_json = invocation = parse(request["argv"])
         self._ref.name += f" ({command.name})"
         surroundings = Surroundings(request["cwd"], request["env"], request["umask"], request["open_files"])
         call = Call(
-            self._post,
+            self._office,
             surroundings,
             self._services.settings.read(surroundings.env),
             self._client.send,

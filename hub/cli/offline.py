@@ -36,7 +36,7 @@ def answer(argv: list[str]) -> int:
 def _text(argv: list[str]) -> str:
     match argv:
         case ["__complete", *words]:
-            return "\n".join(complete(words, ()))
+            return "\n".join(complete(words, {}))
         case ["completion", shell] if shell in SCRIPTS:
             return SCRIPTS[shell]
         case ["completion", "-h" | "--help"]:
@@ -59,6 +59,6 @@ def _help(words: list[str]) -> str:
         rows = [("", usage(each), each.summary) for _, each in sorted(commands_on("cli").items())]
         extra = ("", "completion SHELL", "Print the completion script for bash, zsh or fish")
         return OVERVIEW.format(commands=columns([("", "(none)", "Open the console"), *rows, extra]))
-    if family := [name for name in commands_on("cli") if name.startswith(f"{' '.join(words)} ")]:
+    if family := [name for name in commands_on("cli") if f"{name} ".startswith(f"{' '.join(words)} ")]:
         return "\n".join(parser_for(name).format_help() for name in family).rstrip()
     return parser_for(find_command(words)[0].name).format_help().rstrip()

@@ -23,6 +23,11 @@ class _Parser(argparse.ArgumentParser):
         raise BadUsage(f"{message}; see `{self.prog} --help`")
 
 
+class _Collect(argparse.Action):
+    def __call__(self, _: argparse.ArgumentParser, into: argparse.Namespace, value: Any, flag: object = None) -> None:
+        setattr(into, self.dest, (*getattr(into, self.dest), value))
+
+
 def find_command(words: list[str]) -> tuple[Command, list[str]]:
     """The command that the words begin with, and the words after its name."""
     known = commands_on("cli")
@@ -82,9 +87,15 @@ def parser_for(name: str) -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     for each in command.parameters:
-        facts: dict[str, Any] = {"help": each.arg.help, "metavar": each.shown_as, "type": _explained(each.arg.parse)}
+        facts: dict[str, Any] = {
+            "help": each.arg.help.replace("%", "%%"),
+            "metavar": each.shown_as,
+            "type": _explained(each.arg.parse),
+        }
         if each.kind is bool:
-            parser.add_argument(each.flag, action="store_true", help=each.arg.help)
+            parser.add_argument(each.flag, dest=each.name, action="store_true", help=each.arg.help)
+        elif each.is_option and each.many:
+            parser.add_argument(each.flag, dest=each.name, action=_Collect, default=each.default, **facts)
         elif each.is_option:
             parser.add_argument(each.flag, dest=each.name, default=each.default, **facts)
         elif each.required:

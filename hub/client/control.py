@@ -51,4 +51,18 @@ def logs(home: Home, as_json: bool) -> int:
     return 0
 
 
-ACTIONS: dict[str, Callable[[Home, bool], int]] = {run.__name__: run for run in (start, stop, restart, status, logs)}
+def install(home: Home, as_json: bool) -> int:
+    from hub.client import service
+
+    return service.install(home, as_json)
+
+
+def uninstall(home: Home, as_json: bool) -> int:
+    from hub.client import service
+
+    return service.uninstall(home, as_json)
+
+
+ACTIONS: dict[str, Callable[[Home, bool], int]] = {
+    run.__name__: run for run in (start, stop, restart, status, logs, install, uninstall)
+}

@@ -11,10 +11,12 @@ from rich.cells import cell_len
 
 from actors import Ref, Refused
 from harnesses.catalog import is_agent
+from hub.jobs.office import Office
 from hub.outbox.post import Post
 from hub.sessions.board import Entry
 from hub.sessions.environment import SESSION_VARIABLE, Surroundings
 from hub.sessions.hub import Hub
+from hub.sessions.keeper_link import RUN_PREFIX
 from hub.sessions.launching import Launching
 from hub.sessions.services import Services
 from hub.sessions.session import Session
@@ -40,9 +42,14 @@ class Reply(NamedTuple):
     text: str | list[str] = ""  # For people. A long one comes as lines, so that the loop never has to join it whole.
 
 
+class Caller(NamedTuple):
+    name: str
+    yolo: bool
+
+
 @dataclass
 class Call:
-    post: Post
+    office: Office
     surroundings: Surroundings
     settings: Settings
     tell_client: Callable[[Frame], Awaitable[None]]
@@ -58,6 +65,10 @@ class Call:
     _zone: tzinfo | None = None
 
     @property
+    def post(self) -> Post:
+        return self.office.post
+
+    @property
     def services(self) -> Services:
         return self.post.services
 
@@ -68,12 +79,23 @@ class Call:
 
     @property
     def from_agent(self) -> bool:
-        return bool(self.inside and is_agent(self.inside.harness))
+        return self.agent is not None
 
-    def path(self, typed: str) -> str:
+    @property
+    def agent(self) -> Caller | None:
+        """The agent that the call came from: a session's, or a job's."""
+        if (entry := self.inside) and is_agent(entry.harness):
+            return Caller(entry.name, entry.yolo)
+        key = self.surroundings.env.get(SESSION_VARIABLE, "")
+        if key.startswith(RUN_PREFIX) and (run := self.office.active.get(key.removeprefix(RUN_PREFIX))) and run.harness:
+            record = self.office.jobs.get(run.job)
+            return Caller(f"{run.harness} of job {run.name}", bool(record and record.job.allow == "all"))
+        return None
+
+    def path(self, typed: str, base: str | None = None) -> str:
         if typed == "~" or typed.startswith("~/"):
             typed = self.surroundings.env.get("HOME", "~") + typed[1:]
-        return os.path.normpath(os.path.join(self.surroundings.cwd, typed))
+        return os.path.normpath(os.path.join(base or self.surroundings.cwd, typed))
 
     def shorten(self, path: str) -> str:
         home = self.surroundings.env.get("HOME", "").rstrip("/")

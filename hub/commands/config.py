@@ -14,7 +14,8 @@ SettingName = Annotated[str, Arg("a setting, such as console.theme", "SETTING", 
 
 def _describe(setting: Setting[Any], settings: Settings) -> dict[str, Any]:
     source = settings.sources.get(setting.name, "default")
-    facts = {"value": settings[setting], "source": source, "default": setting.default, "type": setting.kind}
+    value = "(hidden)" if setting.secret and settings[setting] else settings[setting]
+    facts = {"value": value, "source": source, "default": setting.default, "type": setting.kind}
     return {"name": setting.name, **facts, "help": setting.help}
 
 
@@ -31,6 +32,8 @@ async def list_settings(call: Call) -> Reply:
 @command("config get", "roost config get keys.prefix", for_agents=True, repeatable=True)
 async def get(call: Call, setting: SettingName) -> Reply:
     """Print a setting's value."""
+    if find_setting(setting).secret and call.from_agent:
+        raise Refused(f"{setting} is a secret, which an agent may not read")
     value = call.settings[find_setting(setting)]
     return Reply(value, spell(value))
 

@@ -83,7 +83,7 @@ async def edit(
 @command("outbox cancel", "roost outbox cancel 12", for_agents=True)
 async def cancel(call: Call, key: MessageId) -> Reply:
     """Cancel a message that has not been submitted, or dismiss one that went wrong."""
-    if call.from_agent and call.inside and (await call.post.find(key)).sender != call.inside.name:
+    if call.agent and (await call.post.find(key)).sender != call.agent.name:
         raise Refused("an agent may cancel only its own messages; ask the user to do it")
 
     def step(message: Message) -> Message:

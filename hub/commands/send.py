@@ -12,7 +12,7 @@ from actors import Refused
 from harnesses.catalog import is_agent
 from hub.commands.call import BadUsage, Call, Reply, TimedOut
 from hub.commands.table import Arg, command
-from hub.outbox.messages import LARGEST_TEXT, TROUBLED, check_text
+from hub.outbox.messages import LARGEST_TEXT, check_text
 from hub.outbox.outbox import Outbox
 from hub.sessions import layout
 from hub.sessions.board import Entry
@@ -112,7 +112,7 @@ async def queue(
             request=f"{request} {entry.id}",
             session=entry.id,
             to=entry.name,
-            sender=call.inside.name if call.inside and call.from_agent else "",
+            sender=call.agent.name if call.agent else "",
             text=text,
             created=now,
             touched=now,
@@ -120,7 +120,7 @@ async def queue(
             order=due or now,
             after=other.id if other else None,
             expires=None if expire is None else (due or now) + expire,
-            for_agent=entry.watch.hosting if entry.watch and entry.running else entry.record.agent.hosted_until > now,
+            for_agent=entry.hosting,
             steer=steer,
             force=force,
             state="scheduled" if other or (due or now) > now else "queued",
@@ -153,7 +153,7 @@ def recipients_in(call: Call, group: layout.Group) -> list[Entry]:
 
 
 def _check_allowed(call: Call, target: Entry, *, force: bool) -> None:
-    if call.from_agent and call.inside and (force or not is_agent(target.harness) or target.yolo > call.inside.yolo):
+    if call.agent and (force or not is_agent(target.harness) or target.yolo > call.agent.yolo):
         raise Refused(
             "an agent may send only to an agent that asks first if it does itself, and without --force; "
             "ask the user to do it"
@@ -175,7 +175,7 @@ async def _wait_for_answers(call: Call, ids: list[str], *, several: bool, ends: 
     finished = []
     with trio.move_on_after(max(ends - time.time(), 0.05)):
         for key in ids:
-            finished.append(await _finished(call, key))  # noqa: PERF401
+            finished.append(await call.post.finished(key, or_gone=True))  # noqa: PERF401
     if len(finished) < len(ids):
         raise TimedOut(f"timed out; {receipt(call, await call.post.find(ids[len(finished)]))}")
     rows: list[dict[str, Any]] = [call.message_row(each) | {"answer": each.answer} for each in finished]
@@ -183,15 +183,3 @@ async def _wait_for_answers(call: Call, ids: list[str], *, several: bool, ends: 
     await call.emit(Reply(rows if several else rows[0], "\n".join(answers)))
     if failures := [receipt(call, each) for each in finished if each.outcome != "done"]:
         raise Refused("; ".join(failures))
-
-
-async def _finished(call: Call, key: str) -> Message:
-    session = (await call.post.find(key)).session
-    while True:
-        changed, message = call.services.board.change_of(session), await call.post.find(key)
-        if message.outcome or message.state in (*TROUBLED, "cancelled"):
-            return message
-        entry = call.services.board.sessions.get(session)
-        if message.state == "queued" and not (entry and entry.running):
-            raise Refused(receipt(call, message))
-        await changed.wait()

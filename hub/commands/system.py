@@ -12,14 +12,15 @@ from hub.commands.table import Arg, command
 from hub.sessions.hub import Hub
 from hub.text import plain
 
-DAEMON_ACTIONS = ("start", "stop", "restart", "status", "logs")
+DAEMON_ACTIONS = ("start", "stop", "restart", "status", "logs", "install", "uninstall")
+SHOWN_FIELDS = ("event", "name", "state", "detail", "missed", "title")
 
 
 @command("events", "roost events --json", for_agents=True, repeatable=True)
 async def events(call: Call) -> None:
     """Print what happens from now on, a line for each event."""
     async for event in call.services.board.events():
-        words = (event[field] for field in ("event", "name", "state", "detail", "missed") if event.get(field))
+        words = (event[field] for field in SHOWN_FIELDS if event.get(field))
         await call.emit(Reply(event, plain("  ".join([event["time"][11:19], *map(str, words)]))))
 
 
@@ -45,10 +46,16 @@ async def tree(
 async def _kill(call: Call, name: str, names: Mapping[str, str]) -> None:
     if call.from_agent:
         raise Refused("an agent may not kill actors; ask the user to do it")
-    for pool in (call.services.sessions, call.post.couriers, call.post.schedules):
+    for pool in (
+        call.services.sessions,
+        call.post.couriers,
+        call.post.schedules,
+        call.office.triggers,
+        call.office.runs,
+    ):
         if ref := next((ref for ref in pool.children if name in (ref.name, names.get(ref.name))), None):
             return await pool.ask(Supervisor.kill, ref)
-    raise Refused(f"no session, courier or send is named {name!r}; see `roost tree`")
+    raise Refused(f"no session, courier, send, job or run is named {name!r}; see `roost tree`")
 
 
 def _describe(ref: Ref[Any], names: Mapping[str, str]) -> dict[str, Any]:
@@ -80,7 +87,8 @@ async def daemon(
     """Start, stop or restart the daemon, or show its status or log. Sessions keep running.
 
     Any command starts the daemon when it needs one. `start` also brings back the shells and agents that a shutdown or
-    a reboot ended, as opening the console does.
+    a reboot ended, as opening the console does. `install` has systemd or launchd start the daemon after a reboot, so
+    that jobs run, and `uninstall` undoes that.
     """
     if action != "start":  # The client does the others itself, since they must work when the daemon does not.
         raise Refused(f"run `roost daemon {action}` with no other arguments")
@@ -90,5 +98,5 @@ async def daemon(
 @command("shutdown", "roost shutdown")
 async def shutdown(call: Call) -> None:
     """End the daemon, the keeper and every session, as a reboot would."""
-    call.ends_daemon = True
+    call.ends_daemon = call.office.closing = True
     await call.services.hub.ask(Hub.shut_down, timeout=120)

@@ -24,7 +24,7 @@ class Arg:
     help: str
     shown_as: str | None = None
     parse: Callable[[str], object] = str  # Raises ValueError with the reason.
-    suggest: Callable[[], Iterable[str]] | Literal["sessions", "paths"] | None = None
+    suggest: Callable[[], Iterable[str]] | Literal["sessions", "jobs", "paths"] | None = None
     after_dashes: bool = False  # It takes whatever follows `--`.
 
 
@@ -53,7 +53,7 @@ class Parameter:
 
     @property
     def shown_as(self) -> str:
-        return self.arg.shown_as or self.name.upper()
+        return self.arg.shown_as or self.name.rstrip("_").upper()
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class Command:
     for_agents: bool  # Whether it may be called from inside an agent's session.
     repeatable: bool  # Whether a client may simply ask the next daemon, if this one ends before it answers.
     confirm: str | None  # What a console asks first.
+    signature: Callable[..., Any]  # `run`, unless it shares its parameters with another command.
 
     @property
     def help(self) -> str:
@@ -77,10 +78,10 @@ class Command:
 
     @cached_property
     def parameters(self) -> list[Parameter]:
-        hints = get_type_hints(self.run, include_extras=True)
+        hints = get_type_hints(self.signature, include_extras=True)
         return [
             Parameter(each.name, *get_args(hints[each.name]), each.default, each.kind is each.KEYWORD_ONLY)  # type: ignore[call-arg]
-            for each in list(inspect.signature(self.run).parameters.values())[1:]
+            for each in list(inspect.signature(self.signature).parameters.values())[1:]
         ]
 
 
@@ -92,13 +93,14 @@ def command(
     for_agents: bool = False,
     repeatable: bool = False,
     confirm: str | None = None,
+    like: Callable[..., Any] | None = None,
 ) -> Callable[[Handler], Handler]:
     def declare(run: Handler) -> Handler:
         assert name not in COMMANDS, name
         summary, bound = (inspect.getdoc(run) or "").partition("\n")[0], None
         if "console" in surfaces:
             bound = Setting(f"keys.{name}", list(keys), summary, check=lambda texts: [*map(parse_binding, texts)])
-        COMMANDS[name] = Command(name, run, surfaces, examples, bound, for_agents, repeatable, confirm)
+        COMMANDS[name] = Command(name, run, surfaces, examples, bound, for_agents, repeatable, confirm, like or run)
         return run
 
     return declare

@@ -14,6 +14,9 @@ import trio
 from actors import Actor, Child, Ref, Restart, Serve, Strategy, Supervisor
 from hub.channel import Channel
 from hub.cli.front import Front
+from hub.jobs.foreman import Foreman
+from hub.jobs.office import Office
+from hub.notices.herald import Herald
 from hub.outbox.outbox import Outbox
 from hub.outbox.post import Post
 from hub.outbox.staff import Staff
@@ -40,18 +43,29 @@ def tree(services: Services, listener: trio.socket.SocketType) -> Supervisor:
         Child(Ref("staff"), partial(Staff, post)),
         strategy=Strategy.ONE_FOR_ALL,
     )
+    office, jobs = Office(post), Ref[Supervisor]("jobs")
+    jobs_tree = partial(
+        Supervisor,
+        jobs,
+        Child(office.foreman, partial(Foreman, office)),
+        pool(office.runs),
+        pool(office.triggers),
+        strategy=Strategy.ONE_FOR_ALL,
+    )
     return Supervisor(
         services.root,
         Child(services.store, partial(Store, Path(services.home.path("roost.db")))),
-        Child(services.keeper, partial(KeeperLink, services.home, {})),
+        Child(services.keeper, partial(KeeperLink, services.home, {}, {})),
         Child(services.hub, partial(Hub, services)),
         Child(Ref("sweeper"), lambda: services.sweeper),
         Child(Ref("files"), lambda: services.files),
         Child(Ref("alarms"), lambda: services.alarms),
         pool(services.sessions),
+        Child(Ref("notices"), partial(Herald, services.board, services.settings)),
         Child(mail, mail_tree),
+        Child(jobs, jobs_tree),
         pool(services.fronts),
-        Child(Ref("door"), partial(Door, post, listener)),
+        Child(Ref("door"), partial(Door, office, listener)),
         strategy=Strategy.REST_FOR_ONE,
     )
 
@@ -61,8 +75,8 @@ class Door(Actor):
 
     _numbers = itertools.count(1)
 
-    def __init__(self, post: Post, listener: trio.socket.SocketType) -> None:
-        self._post, self._services, self._listener = post, post.services, listener
+    def __init__(self, office: Office, listener: trio.socket.SocketType) -> None:
+        self._office, self._services, self._listener = office, office.services, listener
 
     async def run(self, serve: Serve) -> None:
         await self._services.hub.ask(Hub.recover, timeout=120)
@@ -81,5 +95,5 @@ class Door(Actor):
                 await trio.sleep(1)
                 continue
             ref = Ref[Front](f"client {next(self._numbers)}")
-            front = partial(Front, self._post, ref, Channel(connection))
+            front = partial(Front, self._office, ref, Channel(connection))
             await self._services.fronts.tell(Supervisor.add, Child(ref, front, Restart.TEMPORARY))

@@ -5,6 +5,7 @@
     spawn   id, argv, cwd, env, size          program, or `failed` with the reason
     adopt   a dead keeper's program           -
     release id: close its master              -
+    hold    a job's environment, or none      held     one for each, before `ready`
     goodbye do not bring this daemon back     exited   id and code, which is None for an adopted program
 
 The keeper never reads a terminal. While no daemon does, programs block once the kernel's buffer is full.
@@ -45,6 +46,7 @@ class Keeper:
         self._home, self._listener = home, listener
         self._selector = selectors.DefaultSelector()
         self._programs: dict[str, Program] = {}
+        self._held: dict[str, dict[str, str]] = {}  # Jobs' environments, which must never be written to disk.
         self._daemon: Link | None = None
         self._hello: Frame | None = None
         self._connected_at = 0.0
@@ -59,12 +61,12 @@ class Keeper:
         self._watch(signals, partial(self._reap, signals))
         self._watch(self._listener, self._accept)
         ready = self._selector.select(STEADY_AFTER)  # Its daemon may die before it connects.
-        while ready or self._daemon or self._programs or self._revive_at:
+        while ready or self._daemon or self._programs or self._held or self._revive_at:
             for key, _ in ready:
                 if self._selector.get_map().get(key.fd) is key:
                     key.data()
             self._revive()
-            needed = self._daemon or self._programs
+            needed = self._daemon or self._programs or self._held
             ready = self._selector.select(LOOK_FOR_DAEMON_EVERY if self._revive_at else None if needed else 0)
 
     def _watch(self, source: Any, handler: Callable[[], None]) -> None:
@@ -94,6 +96,10 @@ class Keeper:
                     self._adopt(frame)
                 case "release" if frame["id"] in self._programs:
                     os.close(self._programs.pop(frame["id"]).master)
+                case "hold" if frame["env"] is None:
+                    self._held.pop(frame["id"], None)
+                case "hold":
+                    self._held[frame["id"]] = frame["env"]
                 case "goodbye":
                     self._hello = None
 
@@ -106,6 +112,8 @@ class Keeper:
         self._hello = hello
         for key in self._programs:
             self._describe(key)
+        for key, env in self._held.items():
+            self._send({"op": "held", "id": key, "env": env})
         self._send({"op": "ready", "pid": os.getpid()})
 
     def _drop_daemon(self) -> None:

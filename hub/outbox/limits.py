@@ -35,16 +35,19 @@ class Limits:
     def restore(self, resets: Mapping[str, float]) -> None:
         self._of = {account: Limit(at, time.monotonic()) for account, at in resets.items()}
 
+    def until(self, account: str) -> float:
+        return limit.resets + MARGIN if (limit := self._of.get(account)) else 0
+
+    def hit(self, account: str, resets: float) -> None:
+        if resets > max(time.time(), self.until(account) - MARGIN + 1):
+            self._of[account] = Limit(resets, time.monotonic())
+
     def note(self, entry: Entry) -> None:
         if not (entry.agent and entry.watch):
             return
         status, limit = entry.status, self._of.get(account := entry.agent.account)
-        if (
-            status.state == "limited"
-            and status.resets
-            and status.resets > max(time.time(), limit.resets if limit else 0)
-        ):
-            self._of[account] = Limit(status.resets, time.monotonic())
+        if status.state == "limited" and status.resets:
+            self.hit(account, status.resets)
         elif limit and status.finished and entry.watch.turns.began_at > limit.seen and time.time() < limit.resets:
             del self._of[account]  # A whole turn has gone through, so it was lifted early.
 

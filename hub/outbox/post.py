@@ -11,6 +11,7 @@ from actors import Ref, Refused, Supervisor
 from hub.outbox.holds import awaited, next_of, set_aside_in
 from hub.outbox.ledger import Ledger
 from hub.outbox.limits import Limits
+from hub.outbox.messages import TROUBLED
 from hub.sessions.board import Entry
 from hub.sessions.services import Services
 from hub.settings.file import Settings
@@ -49,6 +50,17 @@ class Post:
         if not message:
             raise Refused(f"no message has the id {key!r}; see `roost outbox --all`")
         return message
+
+    async def finished(self, key: str, *, or_gone: bool = False) -> Message:
+        """Wait until its turn has ended, or it is clear that it starts none, or perhaps until its session has gone."""
+        session = (await self.find(key)).session
+        while True:
+            changed, message = self.services.board.change_of(session), await self.find(key)
+            entry = self.services.board.sessions.get(session)
+            gone = or_gone and message.state == "queued" and not (entry and entry.running)
+            if gone or message.outcome or message.state in (*TROUBLED, "cancelled"):
+                return message
+            await changed.wait()
 
     def set_aside(self, message: Message) -> str:
         entry = self.services.board.sessions.get(message.session)

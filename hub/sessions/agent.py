@@ -27,6 +27,12 @@ if TYPE_CHECKING:
     from hub.sessions.services import Services
 
 
+def account_of(name: str, harness: Harness, env: Mapping[str, str]) -> str:
+    """Equal for all that share a usage limit. It is too short to give a key away."""
+    values = repr([env.get(variable) for variable in ("HOME", *harness.account)])
+    return f"{name} {hashlib.sha256(values.encode()).hexdigest()[:8]}"
+
+
 class Run(NamedTuple):
     name: str
     harness: Harness
@@ -142,9 +148,7 @@ class Agent:
 
     @property
     def account(self) -> str:
-        """Equal for the sessions that share a usage limit. It is too short to give a key away."""
-        values = repr([self.run.env.get(name) for name in ("HOME", *self.harness.account)])
-        return f"{self.run.name} {hashlib.sha256(values.encode()).hexdigest()[:8]}"
+        return account_of(self.run.name, self.harness, self.run.env)
 
     # What the followers call
 

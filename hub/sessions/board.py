@@ -1,5 +1,6 @@
 """What the hub knows, laid out for commands and consoles to read. Only the hub actor changes it."""
 
+import math
 from collections import deque
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
@@ -41,6 +42,11 @@ class Entry:
     def harness(self) -> str:
         """An agent's, also while one that a person started runs in a shell."""
         return (self.running and self.record.agent.by_hand) or self.record.harness
+
+    @property
+    def hosting(self) -> bool:
+        """It is a shell, and what is sent to it now is meant for an agent."""
+        return self.watch.hosting if self.watch and self.running else self.record.agent.hosted_until == math.inf
 
     @property
     def takes_prompts(self) -> bool:

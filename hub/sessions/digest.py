@@ -63,10 +63,7 @@ class Digest:
 
     def _add(self, spent: Spent, sign: int) -> None:
         key = spent.day, spent.model
-        total = self._totals.get(key) or Spent(*key, (0, 0, 0, 0), None)
-        tokens = tuple(before + sign * more for before, more in zip(total.tokens, spent.tokens, strict=True))
-        cost = total.cost if spent.cost is None else (total.cost or 0) + sign * spent.cost
-        self._totals[key] = Spent(*key, tokens, cost)
+        self._totals[key] = (self._totals.get(key) or Spent(*key, (0, 0, 0, 0), None)).plus(spent, sign)
 
 
 def _day(at: float) -> str:

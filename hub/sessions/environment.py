@@ -52,10 +52,16 @@ def session_environment(
     ours = {"TERM": TERM, "COLORTERM": "truecolor", "TERM_PROGRAM": "roost", "TERM_PROGRAM_VERSION": VERSION}
     # The caller's may be relative, and the session must reach this same hub from any folder.
     home = {"ROOST_HOME": os.environ["ROOST_HOME"]} if "ROOST_HOME" in os.environ else {}
-    return outside_any_session(env, catalog) | _read(env_file) | ours | home | {"PWD": cwd, SESSION_VARIABLE: session}
+    return (
+        outside_any_session(env, catalog)
+        | read_env_file(env_file)
+        | ours
+        | home
+        | {"PWD": cwd, SESSION_VARIABLE: session}
+    )
 
 
-def _read(env_file: str | None) -> dict[str, str]:
+def read_env_file(env_file: str | None) -> dict[str, str]:
     if not env_file:
         return {}
     try:

@@ -4,7 +4,6 @@ Each change reaches the store before it takes effect, so a daemon that is killed
 """
 
 import dataclasses
-import os
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -17,15 +16,14 @@ from actors import Actor, ActorStopped, Budget, Child, Ref, Refused, Serve, Supe
 from harnesses.catalog import is_agent
 from hub.sessions import layout
 from hub.sessions.board import Entry
-from hub.sessions.keeper_link import KeeperLink, Program
+from hub.sessions.keeper_link import RUN_PREFIX, KeeperLink, Program
 from hub.sessions.launching import Launching, check_name, free_name, nearest_folder, order_for, project_of
 from hub.sessions.layout import Layout
-from hub.sessions.processes import end_trees
 from hub.sessions.resuming import closed, cut_off, revived
 from hub.sessions.services import Services
 from hub.sessions.session import Session, Sighting
 from hub.sessions.status import Status
-from hub.settings.declared import CLOSE_GRACE, SCROLLBACK
+from hub.settings.declared import SCROLLBACK
 from hub.settings.setting import Setting
 from hub.store.records import SessionRecord
 from hub.store.store import Store
@@ -77,7 +75,9 @@ class Hub(Actor):
                 await self._watch(entry.record, None)
         for key in programs.keys() & self._board.sessions.keys():
             await self._services.keeper.ask(KeeperLink.release, key)
-        if unfinished := programs.keys() - self._board.sessions.keys():
+        if unfinished := {
+            key for key in programs.keys() - self._board.sessions.keys() if not key.startswith(RUN_PREFIX)
+        }:
             self._in_background(partial(self._end, list(unfinished), 0))
         await trio.to_thread.run_sync(self._services.delete_files_but, self._actors.keys() | unfinished)
         self._drop_unwanted_places()
@@ -112,6 +112,7 @@ class Hub(Actor):
             await self._update(cut_off(record, "ended by a shutdown"))
         programs = await self._services.keeper.ask(KeeperLink.programs)
         await self._end(list(programs), min((record.launched for record in running), default=0))
+        await self._services.keeper.ask(KeeperLink.forget_held)
 
     async def actor(self, key: str) -> Ref[Session]:
         if key not in self._actors or key not in self._board.sessions:
@@ -172,12 +173,7 @@ class Hub(Actor):
 
     async def _end(self, keys: Sequence[str], since: float) -> None:
         """End the processes first: while they say their last words, the actors still read their terminals."""
-        programs = await self._services.keeper.ask(KeeperLink.programs)
-        leaders = {
-            key: programs[key].pid if key in programs and not programs[key].ended.is_set() else None for key in keys
-        }
-        ours = [os.getpid(), int((self._services.home.holder("keeper") or {}).get("pid", 0))]
-        await end_trees(leaders, since, ours, self._services.settings.read(os.environ)[CLOSE_GRACE])
+        await self._services.end_programs(keys, since)
         await self._forget(keys)
 
     async def _forget(self, keys: Sequence[str]) -> None:

@@ -16,6 +16,7 @@ from hub.wire.home import Home
 
 log = logging.getLogger(__name__)
 
+RUN_PREFIX = "run-"  # Of the ids of programs that are no sessions.
 RETRY_EVERY = 0.05
 START_WITHIN = 15
 
@@ -30,9 +31,9 @@ class Program:
 
 
 class KeeperLink(Actor):
-    def __init__(self, home: Home, programs: dict[str, Program]) -> None:
+    def __init__(self, home: Home, programs: dict[str, Program], held: dict[str, dict[str, str]]) -> None:
         """`programs` outlives a restart of this actor, because its descriptors may be the only ones left."""
-        self._home, self._programs = home, programs
+        self._home, self._programs, self._held = home, programs, held
         self._channel: Channel | None = None
         self._connected = trio.Event()
         self._answer, self._answers = trio.open_memory_channel[str | None](1)
@@ -62,6 +63,21 @@ class KeeperLink(Actor):
             os.close(program.master)
             program.master = -1  # The number may be reused, and a session actor that restarts must not take it.
             await self._send({"op": "release", "id": key})
+
+    async def hold(self, key: str, env: dict[str, str] | None) -> None:
+        """Have the keeper hold an environment for the next daemon or, with None, forget it."""
+        await self._connected.wait()
+        self._held.pop(key, None)
+        self._held |= {} if env is None else {key: env}
+        await self._send({"op": "hold", "id": key, "env": env})
+
+    async def held(self, key: str) -> dict[str, str] | None:
+        return self._held.get(key)
+
+    async def forget_held(self) -> None:
+        """A keeper that holds nothing ends with its daemon."""
+        for key in [*self._held]:
+            await self.hold(key, None)
 
     async def goodbye(self) -> None:
         """This daemon is ending on purpose, and the keeper must not bring it back."""
@@ -112,7 +128,12 @@ class KeeperLink(Actor):
             case {"op": "exited", "id": key, "code": code} if key in self._programs:
                 self._programs[key].code = code
                 self._programs[key].ended.set()
+            case {"op": "held", "id": key, "env": env}:
+                known.add(key)
+                self._held[key] = env
             case {"op": "ready"}:
+                for key in self._held.keys() - known:
+                    await self._send({"op": "hold", "id": key, "env": self._held[key]})
                 for key in self._programs.keys() - known:
                     program = self._programs[key]
                     facts = {

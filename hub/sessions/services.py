@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,8 @@ from harnesses.catalog import Catalog, shipped
 from hub.sessions.board import Board
 from hub.sessions.keeper_link import KeeperLink
 from hub.sessions.launching import project_of
+from hub.sessions.processes import end_trees
+from hub.settings.declared import CLOSE_GRACE
 from hub.settings.file import SettingsFile
 from hub.store.store import Store
 from hub.terminal.sweeper import Sweeper
@@ -55,6 +58,15 @@ class Services:
             path.name for folder in (self.screen_folder(""), self.hooks_file("")) for path in folder.glob("*")
         } - kept:
             self.delete_files(session)
+
+    async def end_programs(self, keys: Sequence[str], since: float) -> None:
+        """With all that they started, none of it before `since`."""
+        programs = await self.keeper.ask(KeeperLink.programs)
+        leaders = {
+            key: programs[key].pid if key in programs and not programs[key].ended.is_set() else None for key in keys
+        }
+        ours = [os.getpid(), int((self.home.holder("keeper") or {}).get("pid", 0))]
+        await end_trees(leaders, since, ours, self.settings.read(os.environ)[CLOSE_GRACE])
 
     async def catalog(self, folder: str | None) -> Catalog:
         """Roost's harnesses, the person's, and those of the project that a folder is in, if that is trusted."""

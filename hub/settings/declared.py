@@ -1,6 +1,7 @@
 """Every setting but the key bindings, which are declared with their commands."""
 
 import re
+from urllib.parse import urlsplit
 
 from hub.settings.setting import Setting
 
@@ -12,6 +13,25 @@ def parse_size(text: str) -> tuple[int, int]:
     if not match or not all(2 <= int(side) <= LARGEST_SIZE for side in match.groups()):
         raise ValueError(f"{text!r} is not a size; write COLUMNSxROWS, such as 120x40, each from 2 to {LARGEST_SIZE}")
     return int(match[1]), int(match[2])
+
+
+def web_address(text: str) -> str:
+    """An http or https address, or nothing. It may be a secret, so the error does not repeat it."""
+    try:
+        parts = urlsplit(text)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not re.search(r"\s", text)
+    except ValueError:
+        sound = False
+    if text and not sound:
+        raise ValueError("that is not a web address; write it like https://example.com/path")
+    return text
+
+
+def ntfy_address(text: str) -> str:
+    address = web_address(f"https://ntfy.sh/{text}" if text and "/" not in text else text)
+    if text and not re.search(r"/[\w-]{1,64}$", urlsplit(address).path, re.ASCII):
+        raise ValueError("that names no topic; use up to 64 letters, digits, - and _, alone or after a server's URL")
+    return address
 
 
 SCROLLBACK = Setting("session.scrollback", 10_000, "Lines of history that a new session keeps.", within=(100, 100_000))
@@ -50,4 +70,24 @@ CONTINUE_AFTER_LIMIT = Setting(
     "outbox.continue-after-limit",
     True,
     "At a usage limit, hold the account's messages until it lifts, and then have the agent continue.",
+)
+
+AT_ONCE = Setting("jobs.at-once", 8, "Runs that may be under way at once. The others wait.", within=(1, 1000))
+DAILY_SPEND = Setting(
+    "jobs.daily-spend", 0.0, "US dollars after which the day's agent runs are skipped. 0 is no cap.", within=(0, 1e6)
+)
+PAUSE_AFTER = Setting("jobs.pause-after", 5, "Failures in a row at which a job pauses. 0 is never.", within=(0, 1000))
+KEEP_DAYS = Setting("jobs.keep-days", 30.0, "Days for which a run and its log are kept.", within=(0, 36500))
+
+NOTICES = Setting("notices.enabled", True, "Send notifications. Off silences every channel.")
+DESKTOP_NOTICES = Setting("notices.desktop", True, "Show them on the desktop of the machine that Roost runs on.")
+TERMINAL_NOTICES = Setting(
+    "notices.terminal",
+    "auto",
+    "How a console passes them to its terminal.",
+    choices=("auto", "osc9", "osc99", "osc777", "bell", "off"),
+)
+WEBHOOK = Setting("notices.webhook", "", "A URL to POST them to, as JSON.", check=web_address, secret=True)
+NTFY = Setting(
+    "notices.ntfy", "", "A topic on ntfy.sh, or a topic's URL, to publish them to.", check=ntfy_address, secret=True
 )

@@ -28,6 +28,7 @@ class Setting(Generic[T]):
     choices: tuple[str, ...] = ()
     within: tuple[float, float] | None = None
     check: Callable[[T], object] | None = None  # Raises ValueError with the reason.
+    secret: bool = False  # Kept out of listings, and from agents.
 
     def __post_init__(self) -> None:
         SETTINGS[self.name] = self

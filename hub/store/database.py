@@ -44,6 +44,18 @@ MIGRATIONS: Sequence[str] = (
     );
     CREATE INDEX usage_by_day ON usage (day);
     """,
+    """
+    CREATE TABLE jobs (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE runs (
+        id     INTEGER PRIMARY KEY AUTOINCREMENT,
+        job    TEXT NOT NULL,
+        ended  REAL,
+        cost   REAL,
+        record TEXT NOT NULL  -- JSON
+    );
+    CREATE INDEX runs_by_job ON runs (job, id);
+    CREATE INDEX runs_by_end ON runs (ended);
+    """,
 )
 BACKUPS_KEPT = 7
 

@@ -122,6 +122,11 @@ class Spent(Struct, frozen=True):
     tokens: tuple[int, ...]  # Input, output, read from the cache, written to it.
     cost: float | None
 
+    def plus(self, other: "Spent", times: int = 1) -> "Spent":
+        tokens = tuple(before + times * more for before, more in zip(self.tokens, other.tokens, strict=True))
+        cost = self.cost if other.cost is None else (self.cost or 0) + times * other.cost
+        return Spent(self.day, self.model, tokens, cost)
+
 
 class UsageRow(Struct, frozen=True):
     conversation: str

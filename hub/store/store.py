@@ -12,9 +12,11 @@ from typing import Any, TypeVar
 
 import msgspec
 import trio
+from msgspec.structs import replace
 
 from actors import Actor, Refused, Serve
 from hub.store.database import back_up_daily, open_database
+from hub.store.jobs import JobRecord, RunRecord
 from hub.store.records import Message, SessionRecord, UsageRow
 from schedules.clock import sleep_until
 
@@ -88,6 +90,56 @@ class Store(Actor):
 
     async def usage(self, since: str) -> list[UsageRow]:
         return await self._records(UsageRow, "usage WHERE day >= ?", since)
+
+    async def add_usage(self, usage: Sequence[UsageRow]) -> None:
+        for row in usage:
+            source = "usage WHERE conversation = ? AND day = ? AND model = ?"
+            before = await self._records(UsageRow, source, row.conversation, row.spent.day, row.spent.model)
+            await self.save_usage([replace(row, spent=before[0].spent.plus(row.spent)) if before else row])
+
+    async def save_job(self, record: JobRecord | None, runs: Sequence[RunRecord]) -> None:
+        def save() -> None:
+            if record:
+                self._database.execute("INSERT OR REPLACE INTO jobs VALUES (?, ?)", (record.id, _encode(record)))
+            rows = ((int(run.id), run.job, run.ended, run.cost, _encode(run)) for run in runs)
+            self._database.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", rows)
+
+        await self._transact(save)
+
+    async def delete_job(self, key: str) -> None:
+        await self._execute("DELETE FROM jobs WHERE id = ?", key)
+
+    async def jobs(self) -> list[JobRecord]:
+        return await self._records(JobRecord, "jobs")
+
+    async def last_run_id(self) -> int:
+        """Even if that run has been pruned."""
+        return int((await self._execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'runs'"))[0][0])
+
+    async def active_runs(self) -> list[RunRecord]:
+        return await self._records(RunRecord, "runs WHERE ended IS NULL ORDER BY id")
+
+    async def last_runs(self) -> list[RunRecord]:
+        latest = "SELECT (SELECT max(id) FROM runs WHERE job = jobs.id AND ended IS NOT NULL) FROM jobs"
+        return await self._records(RunRecord, f"runs WHERE id IN ({latest})")
+
+    async def find_run(self, key: int) -> RunRecord | None:
+        return next(iter(await self._records(RunRecord, "runs WHERE id = ?", key)), None)
+
+    async def runs_of(self, job: str, most: int) -> list[RunRecord]:
+        return (await self._records(RunRecord, "runs WHERE job = ? ORDER BY id DESC LIMIT ?", job, most))[::-1]
+
+    async def runs_since(self, since: float, most: int) -> list[RunRecord]:
+        source = "runs WHERE ended IS NULL OR ended >= ? ORDER BY id DESC LIMIT ?"
+        return (await self._records(RunRecord, source, since, most))[::-1]
+
+    async def runs_cost(self, since: float) -> float:
+        return float((await self._execute("SELECT total(cost) FROM runs WHERE ended >= ?", since))[0][0])
+
+    async def prune_runs(self, before: float) -> list[str]:
+        keys = await self._execute("SELECT id FROM runs WHERE ended < ?", before)
+        await self._execute("DELETE FROM runs WHERE ended < ?", before)
+        return [str(key) for (key,) in keys]
 
     async def set_trust(self, project: str, trusted: bool) -> None:
         add, remove = "INSERT OR IGNORE INTO trusted_projects VALUES (?)", "DELETE FROM trusted_projects WHERE path = ?"

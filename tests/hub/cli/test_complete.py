@@ -23,7 +23,7 @@ from hub.commands.table import commands_on
     ],
 )
 def test_completion_offers_what_may_come_next(typed, offered):
-    assert complete(typed.split(" "), ["my app", "api"]) == offered
+    assert complete(typed.split(" "), {"sessions": ["my app", "api"]}) == offered
 
 
 def test_every_command_is_offered_first():

@@ -1,0 +1,279 @@
+"""Listing jobs and their runs, and running, pausing and removing them."""
+
+import codecs
+import math
+import re
+import time
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import trio
+
+from actors import Refused, Wakeup
+from hub.commands import sessions
+from hub.commands.call import BadUsage, Call, Reply, columns
+from hub.commands.job_making import JobName
+from hub.commands.outbox import preview
+from hub.commands.table import Arg, command
+from hub.jobs import definition
+from hub.jobs.foreman import Foreman
+from hub.jobs.office import iso
+from hub.jobs.triggers import Trigger
+from hub.runner import DIFF, LOG
+from hub.sessions.keeper_link import RUN_PREFIX
+from hub.store.jobs import RunRecord
+from hub.store.store import Store
+from hub.text import plain, plain_lines
+from schedules.durations import spell_duration
+
+MOST_LISTED = 10_000
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*(?:\a|\x1b\\)|\r(?=\n)")
+
+RunId = Annotated[str | None, Arg("a run's id; by default, the latest that started", "ID")]
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < int(text[:9]) <= MOST_LISTED):
+        raise ValueError(f"{text!r} is not a number from 1 to {MOST_LISTED}")
+    return int(text)
+
+
+@command("job ls", "roost job ls", for_agents=True, repeatable=True)
+async def ls(call: Call) -> Reply:
+    """List the jobs, with their next firings and last outcomes."""
+    records, rows = sorted(call.office.jobs.values(), key=lambda record: record.name), []
+    for record in records:
+        rows.append(call.office.job_row(record, call.zone()))
+        await trio.lowlevel.checkpoint()
+
+    def table() -> str:
+        cells = [
+            (
+                row["name"],
+                row["state"],
+                job.cron or (f"every {job.every}" if job.every else f"watch {call.shorten(job.watch or '')}"),
+                job.harness or (f"to {job.to}" if job.to else preview(" ".join(job.command), 30)),
+                _short(row["next"]),
+                row["last"],
+                row["reason"],
+            )
+            for row, job in zip(rows, (record.job for record in records), strict=True)
+        ]
+        return columns([("NAME", "STATE", "TRIGGER", "ACTION", "NEXT", "LAST", "WHY"), *cells])
+
+    return Reply(rows, await trio.to_thread.run_sync(table) if rows else "No jobs. Add one with `roost job add`.")
+
+
+def _short(instant: str | None) -> str:
+    return f"{datetime.fromisoformat(instant):%b %d %H:%M:%S}" if instant else ""
+
+
+@command(
+    "job next",
+    "roost job next triage --count 5",
+    "roost job next triage --from 2027-03-13",
+    for_agents=True,
+    repeatable=True,
+)
+async def next_firings(
+    call: Call,
+    name: JobName,
+    *,
+    from_: Annotated[datetime | None, Arg("count from here, and not from now", "ISO", datetime.fromisoformat)] = None,
+    count: Annotated[int, Arg("how many", "N", _count)] = 3,
+) -> Reply:
+    """Print when a job will fire."""
+    record = call.office.named(name)
+    if record.job.watch:
+        raise Refused(f"{name} has no times: it fires when {record.job.watch} changes")
+    if from_ and not 1970 < from_.year < 3000:
+        raise BadUsage("--from must be between 1971 and 2999")
+    zone = definition.zone(record.job, call.zone())
+    start = from_.replace(tzinfo=from_.tzinfo or zone).timestamp() if from_ else time.time()
+    times = await trio.to_thread.run_sync(
+        lambda: [iso(each, zone) for each in islice(definition.firings(record, start), count)]
+    )
+    return Reply(times, times)
+
+
+@command("job runs", "roost job runs triage", for_agents=True, repeatable=True)
+async def runs(
+    call: Call, name: JobName, *, count: Annotated[int, Arg("how many of the latest", "N", _count)] = 200
+) -> Reply:
+    """List a job's runs, the oldest first, with those that were skipped or missed."""
+    record, rows = call.office.named(name), []
+    for run in await call.services.store.ask(Store.runs_of, record.id, count):
+        rows.append(call.office.run_row(run, definition.zone(record.job, call.zone())))
+        await trio.lowlevel.checkpoint()
+
+    def cells(row: dict[str, Any]) -> tuple[str, ...]:
+        took, cost = row["duration"] and spell_duration(row["duration"]), row["cost"] and f"${row['cost']:.2f}"
+        said = row["reason"] or preview(row["answer"] or "")
+        return row["id"], _short(row["due"]), row["trigger"], row["state"], took or "", cost or "", said
+
+    heading = ("RUN", "DUE", "TRIGGER", "STATE", "TOOK", "COST", "WHY OR ANSWER")
+    table = await trio.to_thread.run_sync(lambda: columns([heading, *map(cells, rows)]))
+    return Reply(rows, table if rows else f"{plain(name)} has not fired yet. Try it with `roost job run`.")
+
+
+@command("job run", "roost job run triage --wait")
+async def run(
+    call: Call, name: JobName, *, wait: Annotated[bool, Arg("print its log, and fail unless it passes")] = False
+) -> Reply | None:
+    """Run a job now, even if it is paused."""
+    record = call.office.named(name)
+    fired = await call.office.foreman.ask(
+        Foreman.fire, RunRecord(job=record.id, name=record.name, trigger="manual", due=time.time())
+    )
+    if not wait:
+        return _reply(call, fired)
+    await _print_log(call, fired, follow=True)
+    fired = await _find_run(call, name, fired.id)
+    await call.emit(Reply(_reply(call, fired).data, plain_lines(fired.answer) * bool(fired.message)))
+    if fired.state != "passed":
+        raise Refused(str(_reply(call, fired).text))
+    return None
+
+
+def _reply(call: Call, run: RunRecord) -> Reply:
+    row = call.office.run_row(run, call.zone())
+    return Reply(row, plain(f"run {run.id} of {run.name}: {run.state}" + f" ({row['reason']})" * bool(row["reason"])))
+
+
+@command("job stop", "roost job stop triage")
+async def stop(call: Call, name: JobName) -> Reply:
+    """End a job's run, with every process that it started. The job stays armed."""
+    record = call.office.named(name)
+    stopped = await call.office.foreman.ask(Foreman.stop_runs, record.id, "it was stopped by hand")
+    await _until_ended(call, stopped)
+    return Reply(call.office.job_row(record, call.zone()), "" if stopped else f"{plain(name)} is not running")
+
+
+@command("job pause", "roost job pause triage", repeatable=True)
+async def pause(call: Call, name: JobName) -> Reply:
+    """Keep a job from firing. A run that is under way goes on."""
+    await call.office.foreman.ask(Foreman.pause, call.office.named(name).id, "paused by hand")
+    return Reply(call.office.job_row(call.office.named(name), call.zone()))
+
+
+@command("job resume", "roost job resume triage", repeatable=True)
+async def resume(call: Call, name: JobName) -> Reply:
+    """Arm a paused job again. What would have fired in between is not made up for."""
+    if trigger := await call.office.foreman.ask(Foreman.pause, call.office.named(name).id, ""):
+        await trigger.ask(Trigger.trouble, timeout=math.inf)
+    row = call.office.job_row(call.office.named(name), call.zone())
+    return Reply(row, plain(row["reason"] or "") * (row["state"] in ("troubled", "ended")))
+
+
+@command("job rm", "roost job rm triage")
+async def remove(call: Call, name: JobName) -> Reply:
+    """Remove a job, and end its run. Its past runs stay in the report."""
+    row = call.office.job_row(record := call.office.named(name), call.zone())
+    await call.office.foreman.ask(Foreman.remove, record.id)
+    await _until_ended(call, [each.id for each in call.office.active_of(record.id)])
+    return Reply(row | {"state": "removed", "next": None})
+
+
+async def _until_ended(call: Call, keys: list[str]) -> None:
+    for key in keys:
+        while key in call.office.active:
+            await call.services.board.change_of(RUN_PREFIX + key).wait()
+
+
+@command(
+    "job logs",
+    "roost job logs triage --follow",
+    "roost job logs triage --run 14 --diff",
+    for_agents=True,
+    repeatable=True,
+)
+async def logs(
+    call: Call,
+    name: JobName,
+    *,
+    run: RunId = None,
+    follow: Annotated[bool, Arg("go on until the run has ended")] = False,
+    diff: Annotated[bool, Arg("print what it changed instead")] = False,
+) -> Reply | None:
+    """Print a run's log."""
+    found = await _find_run(call, name, call.resume.get("run", run))
+    await call.remember(run=found.id)
+    text = await _print_log(call, found, follow=follow, file=DIFF if diff else LOG)
+    found = await _find_run(call, name, found.id)
+    if call.as_json:
+        return Reply(_reply(call, found).data | {"diff" if diff else "log": text})
+    if not text or follow:
+        await call.warn(
+            f"{_reply(call, found).text}{'' if text else '; it changed nothing' if diff else '; it has no log'}"
+        )
+    return None
+
+
+async def _find_run(call: Call, name: str, key: str | None) -> RunRecord:
+    store = call.services.store
+    if key is not None:
+        found = await store.ask(Store.find_run, int(key)) if key.isascii() and key.isdigit() and len(key) < 18 else None
+        if not found or name not in (found.name, found.job):
+            raise Refused(f"{name} has no run {key!r}; see `roost job runs {name}`")
+        return found
+    latest = await store.ask(Store.runs_of, call.office.named(name).id, 100)
+    if not (found := next((each for each in reversed(latest) if each.started), None)):
+        raise Refused(f"{name} has not run yet; see `roost job runs {name}`")
+    return found
+
+
+async def _print_log(call: Call, run: RunRecord, *, follow: bool, file: str = LOG) -> str:
+    """Return the text. It is printed too, unless JSON is wanted."""
+    path, stirred, pieces = call.office.folder(run.id) / file, Wakeup(), []
+    offset, decoder = int(call.resume.get("offset", 0)), codecs.getincrementaldecoder("utf-8")("replace")
+
+    async def print_more() -> None:
+        nonlocal offset
+        data = await trio.to_thread.run_sync(_read_from, path, offset)
+        offset += len(data)
+        pieces.append(
+            await trio.to_thread.run_sync(
+                lambda: plain_lines(_ESCAPES.sub("", decoder.decode(data)).replace("\r", "\n"))
+            )
+        )
+        if data and not call.as_json:
+            await call.tell_client({"out": pieces[-1]})
+            await call.remember(offset=offset)
+
+    async def keep_printing() -> None:
+        while run.id in call.office.active and not await trio.Path(path.parent).exists():  # noqa: ASYNC110
+            await trio.sleep(0.05)
+        async with call.services.files.watching(path, stirred.set):
+            while True:
+                with trio.CancelScope(shield=True):
+                    await print_more()
+                await stirred.wait()
+
+    if follow and run.id in call.office.active:
+        async with trio.open_nursery() as tasks:
+            tasks.start_soon(keep_printing)
+            await _until_ended(call, [run.id])
+            tasks.cancel_scope.cancel()
+    await print_more()
+    return "".join(pieces) or " " * bool(offset)
+
+
+def _read_from(path: Path, offset: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            file.seek(offset)
+            return file.read()
+    except OSError:
+        return b""
+
+
+@command("job open", "roost job open triage")
+async def open_run(call: Call, name: JobName, *, run: RunId = None) -> Reply:
+    """Open a finished run's conversation as a session."""
+    found = await _find_run(call, name, run)
+    if not found.ended or not found.harness or not found.conversation:
+        raise Refused(f"run {found.id} of {name} {'left no conversation' if found.ended else 'has not ended yet'}")
+    return await sessions.new(call, found.harness, cwd=found.cwd, resume=found.conversation)

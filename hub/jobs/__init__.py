@@ -1,0 +1,1 @@
+"""Background work: jobs, each a trigger and an action, and their runs."""

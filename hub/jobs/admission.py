@@ -1,0 +1,44 @@
+"""Which of the waiting runs may start."""
+
+import math
+from datetime import datetime
+from typing import NamedTuple
+
+from hub.jobs.accounts import Accounts
+from hub.jobs.office import Office
+from hub.settings.declared import AT_ONCE, DAILY_SPEND
+from hub.store.jobs import RunRecord
+
+LOOK_EVERY = 30  # While one is held: a setting may be changed, or a limit lifted early.
+
+
+class Hold(NamedTuple):
+    reason: str
+    until: float = math.inf
+    skip: bool = False
+
+
+async def admit(office: Office, accounts: Accounts, now: float) -> tuple[list[tuple[RunRecord, Hold | None]], float]:
+    """Each waiting run with what holds it, if anything, and when to look again."""
+    settings = office.post.settings
+    # A prompt that lies in the outbox takes up nothing.
+    busy = {run.job: run for run in office.active.values() if run.state == "running" and not run.message}
+    verdicts: list[tuple[RunRecord, Hold | None]] = []
+    for run in [run for run in office.active.values() if run.state == "waiting" and not office.closing]:
+        record, hold = office.jobs[run.job], None
+        if other := busy.get(run.job):
+            hold = Hold(f"run {other.id} is still running")
+        elif now < run.not_before:
+            hold = Hold(f"it tries again at {datetime.fromtimestamp(run.not_before):%H:%M:%S}", run.not_before)
+        elif len(busy) >= settings[AT_ONCE]:
+            hold = Hold(f"{settings[AT_ONCE]} runs are under way, which is all that {AT_ONCE.name} allows")
+        elif record.job.harness and 0 < settings[DAILY_SPEND] <= (spent := accounts.spent_today()):
+            hold = Hold(
+                f"jobs have spent ${spent:.2f} today, and {DAILY_SPEND.name} is {settings[DAILY_SPEND]:g}", skip=True
+            )
+        elif record.job.harness and now < (until := await accounts.limited_until(record)):
+            hold = Hold(f"its account is limited until {datetime.fromtimestamp(until):%a %H:%M}", until)
+        else:
+            busy[run.job] = run
+        verdicts.append((run, hold))
+    return verdicts, min((min(hold.until, now + LOOK_EVERY) for _, hold in verdicts if hold), default=math.inf)

@@ -1,0 +1,181 @@
+"""Checking what a person wrote of a job, and reading its values. Checking looks at the disk, so do it on a thread."""
+
+import math
+import os
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from datetime import date, datetime, tzinfo
+from functools import lru_cache
+from typing import TypeVar
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
+
+from actors import Refused
+from harnesses.catalog import Catalog, is_agent
+from harnesses.headless import headless_line, permissions_in_words
+from hub.outbox.messages import check_text
+from hub.runner import placeholders
+from hub.sessions.launching import find_program
+from hub.store.jobs import Job, JobRecord
+from schedules.cron import Cron, Every, Schedule, machine_zone_name
+from schedules.durations import parse_duration, spell_duration
+from schedules.times import parse_time, zone_of
+
+T = TypeVar("T")
+
+DEBOUNCE, TIMEOUT, BACKOFF = 1.0, 3600.0, 30.0
+MOST_RETRIES = 20
+
+TRIGGERS, ACTIONS = ("cron", "every", "watch"), ("harness", "to", "command")
+# The keys that go only with some of those.
+ONLY_WITH = {
+    "tz": ("cron",),
+    **dict.fromkeys(("glob", "events", "debounce"), ("watch",)),
+    "prompt": ("harness", "to"),
+    **dict.fromkeys(("model", "allow", "allow_command", "continue_"), ("harness",)),
+    "overlap": ("harness", "command"),
+}
+# In seconds.
+DURATIONS = {"every": (1, 366 * 86400), "debounce": (0, 3600), "timeout": (0.1, 30 * 86400), "backoff": (0, 86400)}
+
+
+class BadJob(ValueError):
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = spelled(key)
+
+
+def spelled(key: str) -> str:
+    return key.rstrip("_").replace("_", "-")
+
+
+def checked(job: Job, path: Callable[[str], str], env: Mapping[str, str], catalog: Catalog) -> Job:
+    """With its zone, its end and its paths spelled out, so that it means the same wherever it is read."""
+    _check_keys(job)
+    job = replace(
+        job, cwd=path(job.cwd), watch=job.watch and path(job.watch), env_file=job.env_file and path(job.env_file)
+    )
+    for key, exists in (("cwd", os.path.isdir), ("watch", os.path.exists), ("env_file", os.path.isfile)):
+        if (named := getattr(job, key)) and not exists(named):
+            raise BadJob(key, f"there is no {'folder ' * (key == 'cwd')}{named}; create it, or name another")
+    if job.watch and (job.glob and not os.path.isdir(job.watch)):
+        raise BadJob("glob", f"{job.watch} is a file, and a glob picks files in a folder; leave it out")
+    if job.cron:
+        job = replace(
+            job, tz=_attempt("cron", lambda: Cron(job.cron or "", job.tz or machine_zone_name(env))).zone_name
+        )
+    if job.until:
+        end = _attempt(
+            "until", lambda: _end(job.until or "", datetime.now(ZoneInfo(job.tz) if job.tz else zone_of(env)))
+        )
+        job = replace(job, until=end.isoformat())
+    _check_action(job, env, catalog)
+    return job
+
+
+def _check_keys(job: Job) -> None:
+    for group, what in ((TRIGGERS, "a trigger"), (ACTIONS, "an action")):
+        if len(given := [key for key in group if getattr(job, key)]) != 1:
+            choices = ", ".join(f"--{key}" for key in group).replace("--command", "a command after --")
+            raise BadJob(given[-1] if given else "", f"a job needs {what}, and only one: {choices}")
+    for key, owners in ONLY_WITH.items():
+        if getattr(job, key) and not any(getattr(job, owner) for owner in owners):
+            raise BadJob(key, f"{spelled(key)} goes only with {' or '.join(owners)}; leave it out")
+    for key, (least, most) in DURATIONS.items():
+        if (text := getattr(job, key)) is not None and not least <= _attempt(key, lambda: parse_duration(text)) <= most:
+            raise BadJob(key, f"{key} must be from {least:g}s to {spell_duration(most)}")
+    if not 0 <= job.retries <= MOST_RETRIES:
+        raise BadJob("retries", f"retries must be from 0 to {MOST_RETRIES}")
+    if "\0" in "".join((*job.command, job.if_ or "", job.cwd, job.watch or "", job.model or "", *job.allow_command)):
+        raise BadJob("", "a command or a path cannot hold a NUL")
+
+
+def _check_action(job: Job, env: Mapping[str, str], catalog: Catalog) -> None:
+    if job.kind != "command":
+        _attempt("prompt", lambda: check_text(job.prompt or ""), "" if job.prompt else "a job needs a --prompt; ")
+        if unknown := sorted(placeholders.used_in(job.prompt or "") - {*placeholders.NAMES}):
+            known = ", ".join(f"{{{name}}}" for name in placeholders.NAMES)
+            remedy = f"use {known}, or write {{{{{unknown[0]}}}}} to mean it as text"
+            raise BadJob("prompt", f"there is no placeholder {{{unknown[0]}}}; {remedy}")
+    if job.harness and not is_agent(job.harness):
+        raise BadJob("harness", f"{job.harness} is no agent; put the command after -- instead")
+    if job.harness:
+        argv, _ = _attempt("harness", lambda: agent_line(job, env, catalog, "conversation" if job.continue_ else None))
+        if not find_program(argv[0], job.cwd, env):
+            raise BadJob("harness", f"{argv[0]} is not installed; to fix that: {catalog.find(job.harness).install}")
+    if job.command and not find_program(job.command[0], job.cwd, env):
+        remedy = "for a shell's line, use `sh -c`" if " " in job.command[0] else "check its spelling and PATH"
+        raise BadJob("command", f"no command {job.command[0]!r} was found that can be run; {remedy}")
+
+
+def _attempt(key: str, work: Callable[[], T], prefix: str = "") -> T:
+    try:
+        return work()
+    except (ValueError, Refused) as error:
+        raise BadJob(key, f"{prefix}{error}") from None
+
+
+def _end(text: str, now: datetime) -> datetime:
+    """A bare date means through that day."""
+    with suppress(ValueError):
+        text = f"{date.fromisoformat(text)}T23:59:59"
+    return parse_time(text, now)
+
+
+# Reading one that has been checked
+
+
+def agent_line(
+    job: Job, env: Mapping[str, str], catalog: Catalog, conversation: str | None
+) -> tuple[list[str], dict[str, str]]:
+    assert job.harness
+    allow = job.allow or "read"
+    return headless_line(
+        catalog, job.harness, env, allow=allow, commands=job.allow_command, model=job.model, conversation=conversation
+    )
+
+
+def seconds(text: str | None, default: float) -> float:
+    return default if text is None else parse_duration(text)
+
+
+def ends(job: Job) -> float:
+    return datetime.fromisoformat(job.until).timestamp() if job.until else math.inf
+
+
+def schedule_of(record: JobRecord) -> Schedule | None:
+    job = record.job
+    if job.every:
+        return Every(parse_duration(job.every), record.anchor)
+    return _cron(job.cron, job.tz) if job.cron and job.tz else None
+
+
+_cron = lru_cache(4096)(Cron)
+
+
+def firings(record: JobRecord, after: float) -> Iterator[float]:
+    schedule, end = schedule_of(record), ends(record.job)
+    instant: float | None = after
+    while schedule and instant is not None and (instant := schedule.next_after(instant)) is not None and instant <= end:
+        yield instant
+
+
+def zone(job: Job, otherwise: tzinfo | None) -> tzinfo | None:
+    return ZoneInfo(job.tz) if job.tz else otherwise
+
+
+def trigger_in_words(record: JobRecord) -> str:
+    job, schedule = record.job, schedule_of(record)
+    which = f" ({', '.join((*job.glob, *job.events))})" if job.glob or job.events else ""
+    return schedule.words() if schedule else f"When {job.watch} changes{which}"
+
+
+def action_in_words(job: Job, catalog: Catalog) -> str:
+    if job.harness:
+        may = permissions_in_words(catalog.find(job.harness), job.allow or "read", job.allow_command)
+        return f"It runs {job.harness} in {job.cwd}. {may}"
+    if job.to:
+        return f"It sends its prompt to {job.to}, which may do whatever that session may."
+    return f"It runs `{shlex.join(job.command)}` in {job.cwd}, with all your permissions."

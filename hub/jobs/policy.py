@@ -1,0 +1,129 @@
+"""What becomes of a firing, and what follows from a run's end. Pure: the time is an argument."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from harnesses.conversation import Usage
+from hub.jobs.definition import BACKOFF, ends, seconds
+from hub.store.jobs import Job, JobRecord, RunRecord, RunState
+from schedules.durations import spell_duration
+
+ON_TIME = 5  # Seconds. A slot that is older is caught up with.
+MISSED_LISTED = 50
+MOST_QUEUED = 20
+MOST_ROUNDS = 3
+WRITES_LINGER = 0.3  # A change is heard of a moment after it was made.
+LONGEST_BACKOFF = 6 * 3600
+
+FAILURES: tuple[RunState, ...] = ("failed", "timed-out")
+
+
+def over(run: RunRecord, state: RunState, reason: str, now: float) -> RunRecord:
+    return replace(run, state=state, reason=reason, ended=now)
+
+
+def for_slots(record: JobRecord, count: int, latest: Sequence[float], now: float) -> list[RunRecord]:
+    """The runs for slots that have come, of which `latest` are the last few. Only the very last may run."""
+    *missed, last = (RunRecord(job=record.id, name=record.name, trigger="cron", due=slot) for slot in latest)
+    why = "Roost was stopped or asleep"
+    if now - last.due > ON_TIME and now > ends(record.job):
+        last = over(last, "missed", f"{why}, and the job has since ended", now)
+    elif now - last.due > ON_TIME or missed:
+        last = replace(last, trigger="catch-up", note=f"late by {spell_duration(now - last.due)}: {why}")
+    unlisted = f", as it was for {count - len(latest):,} slots before this" * (count > len(latest))
+    return [*(over(run, "missed", why + unlisted * (run is missed[0]), now) for run in missed), last]
+
+
+class Overlap(NamedTuple):
+    runs: list[RunRecord]  # To be stored. The last stands for the firing.
+    replaced: list[RunRecord] = []  # noqa: RUF012 (it is never changed)
+
+
+def on_firing(job: Job, run: RunRecord, active: Sequence[RunRecord], now: float) -> Overlap:
+    if run.round > MOST_ROUNDS:
+        why = f"{MOST_ROUNDS} runs in a row were each set off by changes made during the one before"
+        return Overlap([over(run, "skipped", f"stopped a loop: {why}; the next outside change starts it again", now)])
+    busy, waiting = [each for each in active if not each.message], [each for each in active if each.state == "waiting"]
+    overlap = job.overlap or ("queue" if job.watch or job.to else "skip")
+    if not busy:
+        return Overlap([run])
+    if overlap == "replace":
+        paths = _merged(*(each.paths for each in busy), run.paths)
+        dropped = [over(each, "skipped", "replaced by a later firing", now) for each in waiting]
+        return Overlap([*dropped, replace(run, paths=paths)], [each for each in busy if each.state == "running"])
+    if overlap == "skip" or len(waiting) >= MOST_QUEUED:
+        return Overlap([over(run, "skipped", f"run {busy[0].id} was still {busy[0].state}", now)])
+    if waiting and job.watch:
+        follow_up = waiting[-1]
+        return Overlap(
+            [replace(follow_up, paths=_merged(follow_up.paths, run.paths), round=min(follow_up.round, run.round))]
+        )
+    if waiting and job.to:
+        return Overlap([over(run, "skipped", f"joined run {waiting[-1].id}, which still waited", now)])
+    return Overlap([run])
+
+
+def _merged(*lists: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(path for paths in lists for path in paths))
+
+
+def round_of(began: float, ended: float, writers: Iterable[RunRecord]) -> int:
+    """Nothing says who changed a file. So a burst that began and ended during runs is taken for their doing."""
+    spans = [(run.started, (run.ended or math.inf) + WRITES_LINGER, run.round) for run in writers if run.started]
+    rounds = [max((number for start, end, number in spans if start <= at <= end), default=0) for at in (began, ended)]
+    return min(rounds) + 1
+
+
+def may_write(job: Job) -> bool:
+    return not job.harness or bool(job.allow in ("edit", "all") or job.allow_command or job.if_)
+
+
+def after_run(
+    record: JobRecord, run: RunRecord, *, limited: bool, most_failures: int, now: float
+) -> tuple[JobRecord, RunRecord | None]:
+    """The job as it then stands, and the retry if there is one. A usage limit is not the job's failure."""
+    job = record.job
+    if run.state not in FAILURES:
+        return replace(record, failures=0) if run.state == "passed" else record, None
+    # A prompt that may have arrived is never sent again unasked.
+    if run.attempt <= job.retries and not record.paused and not run.message:
+        wait = min(seconds(job.backoff, BACKOFF) * 2 ** (run.attempt - 1), LONGEST_BACKOFF)
+        again = RunRecord(job=run.job, name=run.name, trigger="retry", due=now + wait, not_before=now + wait)
+        return record, replace(again, paths=run.paths, round=run.round, attempt=run.attempt + 1)
+    record = record if limited else replace(record, failures=record.failures + 1)
+    if most_failures and record.failures >= most_failures and not record.paused:
+        return replace(record, paused=f"it failed {record.failures} times in a row, last with: {run.reason}"), None
+    return record, None
+
+
+def continued(record: JobRecord, run: RunRecord, usage: Sequence[Usage]) -> JobRecord:
+    """A conversation that cannot be opened any more must not fail every run from then on."""
+    if not record.job.continue_ or run.state == "skipped" or run.harness != record.job.harness:
+        return record
+    if not run.conversation or (run.state == "failed" and not usage and "usage limit" not in run.reason):
+        return replace(record, conversation=None, used=()) if run.state == "failed" else record
+    earlier = record.used if run.conversation == record.conversation else ()
+    every = [*earlier, *usage]
+    counts = {
+        name: sum(getattr(each, name) for each in every) for name in ("input", "output", "cache_read", "cache_write")
+    }
+    return replace(
+        record, conversation=run.conversation, used=(replace(Usage("", every[-1].model), **counts),) if every else ()
+    )
+
+
+def redefined(before: JobRecord, new: JobRecord) -> JobRecord:
+    """The same job with other keys. Its claimed slots stay claimed, and a new schedule starts from now."""
+    old, job = before.job, new.job
+    timing = (
+        {}
+        if (old.cron, old.tz, old.every, old.until) == (job.cron, job.tz, job.every, job.until)
+        else {"through": max(before.through, new.through)}
+    )
+    timing |= {} if old.every == job.every else {"anchor": new.anchor}
+    record = replace(before, job=job, session=new.session, to_agent=new.to_agent, **timing)
+    same_talk = job.continue_ and (old.harness, old.cwd) == (job.harness, job.cwd)
+    return record if same_talk else replace(record, conversation=None, used=())

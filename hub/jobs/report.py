@@ -1,0 +1,190 @@
+"""What happened while nobody was looking, and what is going to. Secrets are masked, since a report gets passed on."""
+
+import heapq
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime, tzinfo
+from functools import lru_cache
+from itertools import islice, takewhile
+from typing import Any, NamedTuple
+
+import trio
+
+from hub.jobs import definition
+from hub.jobs.office import Office, iso
+from hub.masking import masked, secrets_in
+from hub.sessions.keeper_link import KeeperLink
+from hub.store.jobs import JobRecord
+from hub.store.records import Message
+from hub.store.store import Store
+from hub.text import plain
+from schedules.durations import spell_duration
+
+Row = dict[str, Any]
+
+MOST_RUNS, MOST_FIRINGS = 20_000, 1000
+LONGEST_TEXT, WIDTH, PATHS_NAMED = 2000, 100, 4
+
+_TEXTS = ("reason", "prompt", "answer", "text")
+
+
+class Entry(NamedTuple):
+    """One item of the timeline, for people. All of its text is safe to show."""
+
+    time: datetime
+    name: str
+    state: str
+    summary: str
+    details: list[tuple[str, str]]
+    run: str | None = None
+
+
+async def gather(office: Office, since: float, zone: tzinfo, callers_secrets: Iterable[str]) -> Row:
+    store, post = office.services.store, office.post
+    runs = await store.ask(Store.runs_since, since, MOST_RUNS)
+    stored = {each.id: each for each in await store.ask(Store.open_messages, since)}
+    rows: list[Row] = []
+    for run in runs:
+        message = stored.pop(run.message or "", None)
+        rows.append(
+            office.run_row(run, zone)
+            | {"receipt": (message.evidence or None) if message else None, "lines": run.lines, "note": run.note or None}
+        )
+        await trio.lowlevel.checkpoint()
+    messages = []
+    for message in stored.values():
+        if _worth_telling(message, since):
+            messages.append({key: value for key, value in post.row(message, zone).items() if key != "draft"})
+            await trio.lowlevel.checkpoint()
+    jobs = [
+        {"name": each.name, "state": state, "reason": why}
+        for each in office.jobs.values()
+        for state, why in [office.state_of(each)]
+        if state in ("paused", "troubled")
+    ]
+    envs = [await office.services.keeper.ask(KeeperLink.held, key) for key in {run.job for run in runs}]
+    await trio.to_thread.run_sync(
+        _mask,
+        [*rows, *messages, *jobs],
+        {*callers_secrets, *(value for env in envs for value in secrets_in(env or {}))},
+    )
+    costs = [run.cost for run in runs if run.cost is not None]
+    totals = {
+        "states": Counter(run.state for run in runs),
+        "tokens": sum(run.tokens for run in runs),
+        "cost": sum(costs) if costs else None,
+    }
+    return {
+        "since": iso(since, zone),
+        "complete": len(runs) < MOST_RUNS,
+        **totals,
+        "runs": rows,
+        "messages": messages,
+        "jobs": jobs,
+    }
+
+
+def _worth_telling(message: Message, since: float) -> bool:
+    """A prompt that a person sent at once, and that went well, is no news to them."""
+    unattended = message.sender or message.after or message.due > message.created + 1
+    fine = message.state == "cancelled" or (message.state == "delivered" and message.outcome in ("done", None))
+    return message.due <= time.time() and (message.settled or since) >= since and bool(unattended or not fine)
+
+
+def _mask(rows: list[Row], known: set[str]) -> None:
+    once = lru_cache(256)(lambda text: masked(text, sorted(known, key=len, reverse=True))[:LONGEST_TEXT])
+    for row in rows:
+        row |= {key: once(row[key][: LONGEST_TEXT * 2]) for key in _TEXTS if row.get(key)}
+
+
+def headline(report: Row) -> str:
+    counts = ", ".join(f"{count:,} {state}" for state, count in report["states"].items()) or "no runs"
+    spent = f" · {report['tokens']:,} tokens" * bool(report["tokens"]) + (
+        f" · ${report['cost']:.2f}" if report["cost"] else ""
+    )
+    more = "" if report["complete"] else f" (the latest {MOST_RUNS:,} only)"
+    return f"Since {datetime.fromisoformat(report['since']):%a %b %d %H:%M}: {counts}{spent}{more}"
+
+
+def timeline(report: Row) -> list[Entry]:
+    """The oldest first. A job's runs that follow each other with nothing to tell them apart are one entry."""
+    alike: list[list[Row]] = []
+    latest: dict[str, list[Row]] = {}
+    for row in report["runs"]:
+        if (group := latest.get(row["job"])) and _sameness(group[-1]) == _sameness(row):
+            group.append(row)
+        else:
+            latest[row["job"]] = [row]
+            alike.append(latest[row["job"]])
+    return sorted([*map(_of_runs, alike), *map(_of_message, report["messages"])], key=lambda entry: entry.time)
+
+
+def _sameness(row: Row) -> object:
+    eventful = row["changed"] or row["answer"] or row["paths"] or row["cost"] or row["note"]
+    return row["id"] if eventful else (row["state"], row["reason"], row["trigger"])
+
+
+def _of_runs(rows: list[Row]) -> Entry:
+    first, row = rows[0], rows[-1]
+    which = (
+        f"run {row['id']}" if len(rows) == 1 else f"{len(rows):,} runs until {datetime.fromisoformat(row['due']):%H:%M}"
+    )
+    took = spell_duration(row["duration"]) if row["duration"] is not None and len(rows) == 1 else None
+    spent = row["tokens"] and f"{row['tokens']:,} tokens", row["cost"] and f"${row['cost']:.2f}"
+    added, removed = row["lines"]
+    details = {
+        "trigger": "; ".join(
+            filter(None, (row["trigger"] + f" of {_some(row['paths'])}" * bool(row["paths"]), row["note"]))
+        ),
+        "prompt": row["prompt"],
+        "receipt": row["receipt"] and f"message {row['message']}: {row['receipt']}",
+        "why": row["reason"] != row["note"] and row["reason"],
+        "result": row["answer"],
+        "changed": row["changed"] and _some(row["changed"]) + f" (+{added} -{removed})" * bool(added or removed),
+    }
+    summary = " · ".join(filter(None, (which, took, *spent)))
+    return Entry(
+        datetime.fromisoformat(first["due"]), plain(row["job"]), row["state"], summary, _shown(details), row["id"]
+    )
+
+
+def _of_message(row: Row) -> Entry:
+    summary = plain(f"message {row['id']}" + f" from {row['sender']}" * bool(row["sender"]))
+    details = {"prompt": row["text"], "receipt": row["evidence"], "why": row["reason"]}
+    return Entry(datetime.fromisoformat(row["due"]), plain(f"to {row['to']}"), row["state"], summary, _shown(details))
+
+
+def _some(paths: list[str]) -> str:
+    names = ", ".join(path.rpartition("/")[2] if path.startswith("/") else path for path in paths[:PATHS_NAMED])
+    return names + f" and {len(paths) - PATHS_NAMED:,} more" * (len(paths) > PATHS_NAMED)
+
+
+def _shown(details: Row) -> list[tuple[str, str]]:
+    def brief(label: str, text: str) -> str:
+        line, width = plain(" ".join(text.split())), WIDTH * (1 if label in ("prompt", "result") else 3)
+        return line if len(line) <= width else line[: width - 1] + "…"
+
+    return [(label, brief(label, text)) for label, text in details.items() if text]
+
+
+async def upcoming(office: Office, until: float, zone: tzinfo) -> list[Row]:
+    """The first firings and scheduled messages, in order."""
+    now, records = time.time(), [each for each in office.jobs.values() if not each.paused]
+    scheduled = [each for each in office.post.ledger.messages.values() if each.state == "scheduled" and not each.after]
+
+    def of(record: JobRecord) -> Iterator[tuple[float, str, str, str]]:
+        job = record.job
+        return (
+            (instant, "job", record.name, job.prompt or " ".join(job.command))
+            for instant in definition.firings(record, now)
+        )
+
+    def first() -> list[Row]:
+        merged = heapq.merge(sorted((each.due, "message", each.to, each.text) for each in scheduled), *map(of, records))
+        chosen = islice(takewhile(lambda each: each[0] <= until, merged), MOST_FIRINGS)
+        rows = [{"time": iso(at, zone), "kind": kind, "name": name, "text": text} for at, kind, name, text in chosen]
+        _mask(rows, set())
+        return rows
+
+    return await trio.to_thread.run_sync(first)

@@ -1,0 +1,112 @@
+"""A job's actor, which waits for its times or its files and tells the foreman. Killing one loses nothing."""
+
+import math
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import trio
+
+from actors import Actor, Refused, Serve
+from hub.jobs import policy
+from hub.jobs.definition import DEBOUNCE, ends, schedule_of, seconds
+from hub.jobs.office import Office
+from hub.store.jobs import RunRecord
+from schedules.trees import Burst, Watched, watch_tree
+
+RETRY = 30
+
+Claim = Callable[[str, float, list[RunRecord]], Awaitable[object]]
+Fire = Callable[[RunRecord], Awaitable[object]]
+
+
+class Trigger(Actor):
+    def __init__(self, office: Office, key: str, claim: Claim, fire: Fire) -> None:
+        self._office, self._key, self._claim, self._fire = office, key, claim, fire
+        self._settled = trio.Event()
+
+    async def run(self, serve: Serve) -> None:
+        async with trio.open_nursery() as tasks:
+            tasks.start_soon(self._keep_armed)
+            await self._settled.wait()
+            await serve()
+
+    async def trouble(self) -> str:
+        """Asking waits until it is armed, or has failed to be."""
+        return self._office.troubles.get(self._key, "")
+
+    async def _keep_armed(self) -> None:
+        while record := self._office.jobs.get(self._key):
+            try:
+                await (self._watch if record.job.watch else self._keep_time)()
+                break
+            except* Refused as refusals:
+                self._note(_first(refusals))
+            self._settled.set()
+            await trio.sleep(RETRY)
+        self._settled.set()
+
+    def _note(self, trouble: str) -> None:
+        if trouble != self._office.troubles.get(self._key, ""):
+            self._office.troubles[self._key] = trouble
+            self._office.services.board.changed()
+
+    async def _keep_time(self) -> None:
+        office = self._office
+        schedule = await trio.to_thread.run_sync(schedule_of, office.jobs[self._key])
+        while schedule and (record := office.jobs.get(self._key)):
+            office.next[self._key] = slot = schedule.next_after(record.through) or math.inf
+            self._settled.set()
+            self._note("")
+            office.services.board.changed()
+            if slot > ends(record.job) or slot == math.inf:
+                return
+            await office.services.alarms.sleep_until(slot)
+            now = time.time()
+            since = partial(schedule.between, record.through, min(now, ends(record.job)), policy.MISSED_LISTED + 1)
+            count, latest = since() if now < slot + policy.ON_TIME else await trio.to_thread.run_sync(since)
+            if latest:  # Unless the clock has been set back.
+                await self._claim(self._key, latest[-1], policy.for_slots(record, count, latest, now))
+
+    async def _watch(self) -> None:
+        office, job = self._office, self._office.jobs[self._key].job
+        assert job.watch
+        kinds = job.events or Watched._field_defaults["kinds"]
+        watched = Watched(job.watch, job.glob, kinds, seconds(job.debounce, DEBOUNCE), (office.services.home.folder,))
+        if time.time() > ends(job):
+            return
+        await trio.Path(office.snapshot(self._key).parent).mkdir(exist_ok=True)
+        async with trio.open_nursery() as tasks:
+            self._note("")
+            await tasks.start(watch_tree, watched, office.snapshot(self._key), self._on_burst, self._note)
+            self._settled.set()
+            if not job.until:
+                await trio.sleep_forever()
+            await office.services.alarms.sleep_until(ends(job))
+            tasks.cancel_scope.cancel()
+        office.services.board.changed()
+
+    async def _on_burst(self, burst: Burst) -> None:
+        office = self._office
+        if not (record := office.jobs.get(self._key)):
+            return
+        running = (
+            run
+            for run in office.active.values()
+            if run.job in office.jobs and policy.may_write(office.jobs[run.job].job)
+        )
+        await self._fire(
+            RunRecord(
+                job=record.id,
+                name=record.name,
+                trigger="watch",
+                due=time.time(),
+                note="the changes were made while Roost was stopped" * burst.while_down,
+                paths=await trio.to_thread.run_sync(lambda: tuple(sorted(burst.changes))),
+                round=1 if burst.while_down else policy.round_of(burst.began, burst.ended, [*office.writers, *running]),
+            )
+        )
+
+
+def _first(group: BaseException) -> str:
+    return _first(group.exceptions[0]) if isinstance(group, BaseExceptionGroup) else str(group)

@@ -1,0 +1,50 @@
+"""Webhooks and ntfy. Their addresses are secrets, so no error and no log line holds one."""
+
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import trio
+
+from actors import Refused
+from hub.notices.pacing import Told, bulletin
+
+if TYPE_CHECKING:
+    import httpx
+
+MOST_LISTED = 100
+
+
+async def post_webhook(address: str, news: Sequence[Told]) -> None:
+    title, body, trouble = bulletin(news, details=False)
+    listed = [
+        {"headline": notice.headline, "times": times, "trouble": notice.trouble} for notice, times in news[:MOST_LISTED]
+    ]
+    text = f"{title}\n{body}".strip()
+    await _post(address, {}, json={"title": title, "body": body, "text": text, "trouble": trouble, "notices": listed})
+
+
+async def post_ntfy(address: str, news: Sequence[Told]) -> None:
+    title, body, trouble = bulletin(news, details=False)
+    # The title goes in the query because a header cannot hold every name. ntfy has a word of its own for no body.
+    query = {"title": title if body else "Roost", "priority": "high" if trouble else "default"}
+    await _post(address, query, content=body or title)
+
+
+async def _post(address: str, query: dict[str, str], **payload: Any) -> None:
+    async with await trio.to_thread.run_sync(_client) as client:
+        request = client.build_request("POST", address, **payload)
+        if query:
+            request.url = request.url.copy_merge_params(query)
+        response = await client.send(request, stream=True)  # The body is never read, so it may be of any size.
+        await response.aclose()
+    if not response.is_success:
+        raise Refused(f"the server answered {response.status_code}")
+
+
+def _client() -> "httpx.AsyncClient":
+    """Importing httpx and loading certificates are both too slow for the loop."""
+    import httpx
+
+    logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs every address in full.
+    return httpx.AsyncClient(timeout=None)  # The caller has one deadline for the whole exchange.

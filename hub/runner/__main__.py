@@ -1,0 +1,5 @@
+import sys
+
+from hub.runner.run import main
+
+main(sys.argv[1])

@@ -1,0 +1,104 @@
+"""What has changed in a folder: since its last commit, for `{diff}`, and during a run.
+
+Git works on an index and an object store of the run's own, so nothing is written to the repository.
+"""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+
+GIT_WITHIN = 20
+MOST_FILES = 5000  # Outside a repository. In a larger folder, what changed is not worked out.
+MOST_NAMED = 500
+
+
+class Unknown(Exception):
+    pass
+
+
+class Changes:
+    def __init__(self, scratch: str) -> None:
+        """Take note of the working folder as it is now."""
+        self._scratch, self._env = scratch, {**os.environ, "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0"}
+        self._in_git = False
+        self._files: dict[str, tuple[int, int]] | None = None
+        try:
+            self._stage_copy()
+            self._in_git = True
+        except Unknown:
+            self._files = _files()
+
+    def _stage_copy(self) -> None:
+        asked = ("--is-inside-work-tree", "--git-path", "index", "--git-path", "objects")
+        inside, *places = os.fsdecode(self._git("rev-parse", *asked)).splitlines()
+        if inside != "true" or len(places) != 2:
+            raise Unknown
+        index, objects = map(os.path.abspath, places)
+        os.makedirs(os.path.join(self._scratch, "objects", "info"))
+        with open(os.path.join(self._scratch, "objects", "info", "alternates"), "wb") as alternates:
+            alternates.write(os.fsencode(objects))
+        with suppress(FileNotFoundError):
+            shutil.copy2(index, self._scratch)  # With its time, by which Git knows which entries to doubt.
+        self._env["GIT_INDEX_FILE"] = os.path.join(self._scratch, "index")
+        self._env["GIT_OBJECT_DIRECTORY"] = os.path.join(self._scratch, "objects")
+        self._stage()
+
+    def _stage(self) -> None:
+        self._git("-c", "core.splitIndex=false", "add", "--all", "--ignore-errors", ".", may_fail=True)
+
+    def uncommitted(self, paths: Sequence[str]) -> bytes:
+        """New files included. With no paths, or very many, the whole folder's."""
+        here = os.getcwd() + os.sep
+        named = [real for path in paths[: MOST_NAMED + 1] if (real := _resolved(path)).startswith(here)]
+        if not self._in_git or (paths and not named):
+            return b""
+        with suppress(Unknown):
+            return self._diff("--", *(named if 0 < len(named) <= MOST_NAMED else ["."]))
+        return b""
+
+    def since(self) -> tuple[list[str] | None, bytes]:
+        """The files that have changed since, if that can be told, and their diff."""
+        try:
+            if self._in_git:
+                before = self._git("write-tree").decode().strip()
+                self._stage()
+                names = self._diff("--name-only", "--no-renames", "-z", before).split(b"\0")[:-1]
+                return [*map(os.fsdecode, names)], self._diff(before) if names else b""
+        except Unknown:
+            return None, b""
+        finally:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        if self._files is None or (now := _files()) is None:
+            return None, b""
+        return sorted({name for name, _ in self._files.items() ^ now.items()}), b""
+
+    def _diff(self, *arguments: str) -> bytes:
+        return self._git("diff", "--cached", "--relative", "--no-color", "--no-ext-diff", *arguments)
+
+    def _git(self, *arguments: str, may_fail: bool = False) -> bytes:
+        try:
+            quiet = subprocess.DEVNULL
+            options = {"stdin": quiet, "stdout": subprocess.PIPE, "stderr": quiet}
+            done = subprocess.run(["git", *arguments], env=self._env, timeout=GIT_WITHIN, check=not may_fail, **options)  # type: ignore[call-overload]
+        except (OSError, subprocess.SubprocessError):
+            raise Unknown from None
+        return bytes(done.stdout)
+
+
+def _resolved(path: str) -> str:
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+
+
+def _files() -> dict[str, tuple[int, int]] | None:
+    found = (os.path.join(folder, name) for folder, folders, names in os.walk(".") for name in (*names, *folders))
+    if len(paths := [*islice(found, MOST_FILES + 1)]) > MOST_FILES:
+        return None
+    files = {}
+    for path in paths:
+        with suppress(OSError):
+            if not os.path.isdir(path):
+                files[path[2:]] = (stat := os.lstat(path)).st_mtime_ns, stat.st_size
+    return files

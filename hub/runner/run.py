@@ -1,0 +1,105 @@
+"""One run: its check, then its command or its agent, then what changed."""
+
+import json
+import os
+import signal
+import time
+from contextlib import suppress
+from typing import Any
+
+from hub.runner import DIFF, LOG, ORDER, PATHS, RESULT, placeholders
+from hub.runner.changes import Changes
+from hub.runner.child import Child
+from hub.runner.log import KEPT, Log
+
+Result = dict[str, Any]
+
+LAST_WORDS = 4000
+CANNOT_RUN = (126, 127)
+
+
+def main(folder: str) -> None:
+    with open(os.path.join(folder, ORDER)) as file:
+        order = json.load(file)
+    with open(os.path.join(folder, LOG), "wb", buffering=0) as file_:
+        result = Runner(folder, order, log := Log(file_)).carry_out()
+        log.close()
+    with open(partial := os.path.join(folder, "partial"), "w") as file:
+        json.dump(result | {"ended": time.time()}, file)
+    os.replace(partial, os.path.join(folder, RESULT))
+
+
+class Runner:
+    def __init__(self, folder: str, order: dict[str, Any], log: Log) -> None:
+        self._folder, self._order, self._log = folder, order, log
+        self._stopped, self._last_words = False, b""
+        # The same signals reach its children. It stays, to say how far they got.
+        for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._stop)
+
+    def _stop(self, *_: object) -> None:
+        self._stopped = True
+
+    def carry_out(self) -> Result:
+        order, changes = self._order, Changes(os.path.join(self._folder, "git"))
+        needs_diff = order["kind"] == "command" or order["check"] or "diff" in placeholders.used_in(order["prompt"])
+        diff = placeholders.cut(changes.uncommitted(order["paths"])) if needs_diff else ""
+        with open(paths_file := os.path.join(self._folder, PATHS), "wb") as file:
+            file.write(b"".join(os.fsencode(path) + b"\0" for path in order["paths"]))
+        values = {"diff": diff, "time": order["time"], "job": order["job"]}
+        env = {**os.environ, "ROOST_PATHS": placeholders.listed(order["paths"], None), "ROOST_PATHS_FILE": paths_file}
+        env |= {f"ROOST_{name.upper()}": value for name, value in values.items()}
+        prompt = placeholders.fill(order["prompt"], values | {"paths": placeholders.listed(order["paths"], paths_file)})
+        try:
+            result = self._check(env) or self._act(env, prompt)
+        except OSError as error:
+            result = {"state": "failed", "reason": f"cannot run {error.filename or 'it'}: {error.strerror}"}
+        if self._stopped and result["state"] != "passed":
+            result |= {"state": "interrupted", "reason": "it was ended by a signal", "limited": False}
+        return result | self._what_changed(changes) | {"prompt": prompt}
+
+    def _check(self, env: dict[str, str]) -> Result | None:
+        if self._order["check"] and (code := self._plain(["/bin/sh", "-c", self._order["check"]], env)):
+            if code in CANNOT_RUN:
+                return {"state": "failed", "reason": f"its check could not be run: {self._last_line()}"}
+            return {"state": "skipped", "reason": f"nothing to do: its check exited with {code}"}
+        return {"state": "interrupted"} if self._stopped else None
+
+    def _act(self, env: dict[str, str], prompt: str) -> Result:
+        self._last_words = b""
+        if self._order["kind"] == "send":
+            return {"state": "passed"}  # The daemon sends it.
+        if self._order["kind"] == "agent":
+            return self._agent(prompt)
+        code = self._plain(self._order["argv"], env)
+        ended = f"exit code {code}" if code >= 0 else f"killed by signal {-code}"
+        reason = f"{ended}: {line}" if (line := self._last_line()) else ended
+        return {"state": "failed" if code else "passed", "reason": reason if code else "", "code": code}
+
+    def _plain(self, argv: list[str], env: dict[str, str]) -> int:
+        return Child(argv, env, None, merged=True).follow(self._heard, self._heard)
+
+    def _agent(self, prompt: str) -> Result:
+        with open(path := os.path.join(self._folder, "prompt"), "w+b") as file:
+            os.unlink(path)
+            file.write(prompt.encode(errors="replace"))
+            file.seek(0)
+            child = Child(self._order["argv"], os.environ, file, merged=False)
+        from hub.runner.agent import follow_agent
+
+        return follow_agent(child, self._order, self._log, self._heard, lambda: self._last_words)
+
+    def _heard(self, data: bytes) -> None:
+        self._log.write(data)
+        self._last_words = (self._last_words + data)[-LAST_WORDS:]
+
+    def _last_line(self) -> str:
+        return self._last_words.decode(errors="replace").strip().rpartition("\n")[2].strip()[:200]
+
+    def _what_changed(self, changes: Changes) -> Result:
+        changed, diff = changes.since()
+        if diff:
+            with suppress(OSError), open(os.path.join(self._folder, DIFF), "wb") as file:
+                file.write(diff[: 2 * KEPT] + b"\n[the rest is left out]\n" * (len(diff) > 2 * KEPT))
+        added = diff.count(b"\n+") - diff.count(b"\n+++ ")
+        return {"changed": changed, "lines": [added, diff.count(b"\n-") - diff.count(b"\n--- ")]}

@@ -1,0 +1,88 @@
+"""The stored shapes of jobs and their runs. A new field with a default needs no migration."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from harnesses.conversation import Usage
+
+Trigger = Literal["cron", "catch-up", "watch", "manual", "retry"]
+RunState = Literal["waiting", "running", "passed", "failed", "skipped", "missed", "timed-out", "interrupted"]
+
+
+class Job(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True, rename="kebab"):
+    """What a person wrote. Its keys are the options of `roost job add`, and those of a file of jobs."""
+
+    cron: str | None = None
+    tz: str | None = None
+    every: str | None = None
+    watch: str | None = None
+    glob: tuple[str, ...] = ()
+    events: tuple[Literal["created", "modified", "deleted"], ...] = ()
+    debounce: str | None = None
+    until: str | None = None
+    overlap: Literal["skip", "queue", "replace"] | None = None
+
+    harness: str | None = None
+    to: str | None = None
+    command: tuple[str, ...] = ()
+    prompt: str | None = None
+    cwd: str = "."
+    model: str | None = None
+    allow: Literal["read", "edit", "all"] | None = None
+    allow_command: tuple[str, ...] = ()
+    continue_: bool = field(default=False, name="continue")
+    if_: str | None = field(default=None, name="if")
+    timeout: str | None = None
+    retries: int = 0
+    backoff: str | None = None
+    env_file: str | None = None
+
+    @property
+    def kind(self) -> Literal["agent", "send", "command"]:
+        return "agent" if self.harness else "send" if self.to else "command"
+
+
+class JobRecord(Struct, frozen=True, kw_only=True):
+    id: str
+    name: str
+    job: Job
+    anchor: float  # What `every` counts from.
+    through: float  # Every slot up to this instant has been claimed.
+    umask: int
+    open_files: int
+    session: str | None = None  # That `to` named.
+    to_agent: bool = False
+    paused: str = ""  # Why.
+    failures: int = 0  # In a row.
+    conversation: str | None = None
+    used: tuple[Usage, ...] = ()  # In that conversation so far.
+
+
+class RunRecord(Struct, frozen=True, kw_only=True):
+    id: str = ""
+    job: str
+    name: str
+    trigger: Trigger
+    due: float
+    state: RunState = "waiting"
+    reason: str = ""
+    note: str = ""  # Why it began late.
+    paths: tuple[str, ...] = ()
+    round: int = 0  # How many runs in a row have set off the next by changing files, this one included.
+    attempt: int = 1
+    not_before: float = 0
+    started: float | None = None
+    deadline: float | None = None
+    ended: float | None = None
+    cwd: str = ""
+    harness: str | None = None
+    code: int | None = None
+    prompt: str = ""
+    answer: str = ""
+    message: str | None = None
+    conversation: str | None = None
+    tokens: int = 0
+    cost: float | None = None
+    changed: tuple[str, ...] | None = None  # None if it could not be told.
+    lines: tuple[int, int] = (0, 0)  # Added and removed.

@@ -1,0 +1,368 @@
+"""Jobs that fire by the clock or by hand, and what is known of their runs."""
+
+import os
+import signal
+import subprocess
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.support.agent import Agent
+from tests.support.jobs import Clock, Job
+from tests.support.roost import alive, eventually
+
+RARELY = ("--cron", "0 0 29 2 *")
+GATED = ("sh", "-c", "echo $$ >> pids; until [ -e go ]; do sleep 0.05; done")
+
+
+def at(hour, minute=0, second=0):
+    return datetime(2031, 5, 6, hour, minute, second, tzinfo=UTC)
+
+
+def pids(roost, count):
+    file = roost.project / "pids"
+    eventually(lambda: file.exists() and len(file.read_text().split()) >= count)
+    return [*map(int, file.read_text().split())]
+
+
+def test_adding_says_what_it_means_when_it_fires_and_what_a_reboot_would_take(roost):
+    options = ("--cron", "0 9 * * MON-fri", "--tz", "Europe/Berlin", "--", "true")
+    said = roost.run("job", "add", "standup", *options, env={"MY_API_KEY": "hush-hush"}).stdout
+    assert "Monday to Friday" in said
+    assert said.count("09:00") == 4
+    assert "would lack MY_API_KEY." in said
+    times = roost.json("job", "next", "standup", "--from", "2027-03-26T09:00", "--count", 2)
+    assert times == ["2027-03-29T09:00:00+02:00", "2027-03-30T09:00:00+02:00"]
+
+
+@pytest.mark.parametrize(
+    ("cron", "start", "times"),
+    [
+        ("30 1 * * *", "2027-11-07T00:00", ["2027-11-07T01:30:00-04:00", "2027-11-08T01:30:00-05:00"]),
+        ("30 2 * * *", "2027-03-14T00:00", ["2027-03-14T03:00:00-04:00", "2027-03-15T02:30:00-04:00"]),
+    ],
+)
+def test_a_change_of_the_clocks_gives_one_run(roost, cron, start, times):
+    Job(roost, "job", "--cron", cron, "--tz", "America/New_York", "--", "true")
+    assert roost.json("job", "next", "job", "--from", start, "--count", 2) == times
+
+
+def test_after_sleep_there_is_one_catch_up_and_the_rest_are_missed(roost):
+    clock = Clock(roost, at(9, 30))
+    job = Job(roost, "hourly", "--cron", "@hourly", "--tz", "UTC", "--", "sh", "-c", 'echo "$ROOST_TIME" >> ran')
+    clock.set(at(12, 30))
+    runs = job.has("missed", "missed", "passed")
+    assert [run["due"] for run in runs] == [at(hour).isoformat() for hour in (10, 11, 12)]
+    assert (runs[2]["trigger"], (roost.project / "ran").read_text()) == ("catch-up", at(12).isoformat() + "\n")
+    clock.set(at(9, 59, 59))
+    roost.run("daemon", "restart")
+    clock.set(at(12, 59, 59))
+    assert job.has("missed", "missed", "passed", "passed")[3]["trigger"] == "cron"
+
+
+def test_a_long_absence_is_summed_up(roost):
+    clock = Clock(roost, at(0))
+    job = Job(roost, "often", "--cron", "* * * * *", "--", "true")
+    clock.set(at(20, 0, 30))
+    assert "1,149 slots before this" in job.has(*["missed"] * 50, "passed")[0]["reason"]
+
+
+def test_a_slot_runs_once_whatever_restarts_and_none_runs_after_a_pause(roost):
+    clock = Clock(roost, at(9, 0, 30))
+    job = Job(roost, "slow", "--cron", "* * * * *", "--tz", "UTC", "--", *GATED)
+    (file := roost.home / "jobs.toml").write_text(roost.run("job", "export").stdout)
+    clock.set(at(9, 1))
+    job.has("running")
+    for _ in range(5):
+        roost.run("job", "apply", file)
+    roost.run("tree", "--kill", "job slow")
+    roost.run("tree", "--kill", "run 1 of slow")
+    roost.kill("pid")
+    clock.set(at(9, 2))
+    roost.run("daemon", "restart")
+    assert "run 1 was still running" in job.has("running", "skipped")[1]["reason"]
+    roost.run("job", "pause", "slow")
+    clock.set(at(9, 5, 10))
+    (roost.project / "go").touch()
+    job.has("passed", "skipped")
+    roost.run("job", "resume", "slow")
+    clock.set(at(9, 6))
+    assert job.has("passed", "skipped", "passed")[2]["due"] == at(9, 6).isoformat()
+    assert len(pids(roost, 2)) == 2
+
+
+def test_a_job_ends_on_its_date(roost):
+    clock = Clock(roost, at(9, 30))
+    job = Job(roost, "job", "--cron", "@hourly", "--tz", "UTC", "--until", "2031-05-06T11:30", "--", "true")
+    assert len(roost.json("job", "next", "job")) == 2
+    clock.set(at(10))
+    job.has("passed")
+    clock.set(at(15))
+    job.has("passed", "missed")
+    assert (job.row["state"], job.row["next"]) == ("ended", None)
+
+
+@pytest.mark.parametrize(
+    ("overlap", "during", "after"),
+    [
+        ("queue", ("running", "waiting"), ("passed", "passed")),
+        ("replace", ("interrupted", "running"), ("interrupted", "passed")),
+    ],
+)
+def test_a_firing_during_a_run_can_wait_or_replace_it(roost, overlap, during, after):
+    job = Job(roost, "job", *RARELY, "--overlap", overlap, "--", *GATED)
+    job.run()
+    (first,) = pids(roost, 1)
+    job.run()
+    job.has(*during)
+    assert alive(first) == (overlap == "queue")
+    (roost.project / "go").touch()
+    job.has(*after)
+
+
+def test_a_run_goes_on_without_a_daemon_and_a_shutdown_interrupts_it(roost):
+    job = Job(roost, "job", *RARELY, "--", *GATED[:2], f"{GATED[2]}; seq 100000; exit 3")
+    job.run()
+    (first,) = pids(roost, 1)
+    roost.run("daemon", "stop")
+    (roost.project / "go").touch()
+    eventually(lambda: not alive(first))
+    assert job.has("failed")[0]["exit_code"] == 3
+    assert roost.run("job", "logs", "job").stdout.endswith("\n100000\n")
+    (roost.project / "go").unlink()
+    job.run()
+    second = pids(roost, 2)[1]
+    roost.run("shutdown")
+    assert not alive(second)
+    job.has("failed", "interrupted")
+
+
+def test_a_jobs_environment_outlasts_daemon_and_keeper_and_is_never_on_disk(roost):
+    (roost.home / "env").write_text("FROM_FILE=filed\n")
+    command = ("sh", "-c", 'echo "${#MY_TOKEN} $FROM_FILE"')
+    job = Job(roost, "job", *RARELY, "--env-file", "~/env", "--", *command, env={"MY_TOKEN": "xyzzy-plugh"})
+    roost.run("daemon", "stop")
+    roost.run("ls")
+    roost.kill("keeper_pid")
+    job.run("--wait")
+    roost.kill("pid")
+    assert job.run("--wait").stdout == "11 filed\n"
+    assert not [file for file in roost.state.rglob("*") if file.is_file() and b"xyzzy" in file.read_bytes()]
+    roost.run("shutdown")
+    assert job.run("--wait").stdout == "0 filed\n"
+
+
+def test_a_timeout_ends_the_whole_tree(roost):
+    script = "setsid sh -c 'trap \"\" TERM HUP; echo $$ >> pids; exec sleep 100' & echo $$ >> pids; sleep 100"
+    job = Job(roost, "job", *RARELY, "--timeout", "1.5", "--", "sh", "-c", script)
+    job.run()
+    started = pids(roost, 2)
+    job.has("timed-out")
+    assert not any(map(alive, started))
+
+
+def test_a_runner_that_is_killed_leaves_nothing_behind(roost):
+    job = Job(roost, "job", *RARELY, "--", "sh", "-c", "echo $PPID $$ >> pids; sleep 100")
+    job.run()
+    runner, child = pids(roost, 2)
+    os.kill(runner, signal.SIGKILL)
+    job.has("interrupted")
+    assert not alive(child)
+
+
+def test_failures_are_retried_and_a_job_that_keeps_failing_pauses(roost):
+    roost.configure({"jobs.pause-after": 2})
+    job = Job(roost, "job", *RARELY, "--retries", 1, "--backoff", "0.1", "--", "sh", "-c", "echo no disk; exit 1")
+    job.run()
+    assert [(run["trigger"], run["attempt"]) for run in job.has("failed", "failed")] == [("manual", 1), ("retry", 2)]
+    assert job.row["state"] == "armed"
+    job.run()
+    job.has(*["failed"] * 4)
+    assert (job.row["state"], job.row["reason"]) == (
+        "paused",
+        "it failed 2 times in a row, last with: exit code 1: no disk",
+    )
+    assert "job is paused" in roost.run("report").stdout
+
+
+def test_a_check_skips_a_run_that_has_nothing_to_do(roost):
+    job = Job(roost, "job", *RARELY, "--if", "test -e work", "--", "touch", "ran")
+    assert "nothing to do" in job.run("--wait").stderr
+    assert not (roost.project / "ran").exists()
+    (roost.project / "work").touch()
+    assert job.run("--wait").returncode == 0
+    roost.run("job", "edit", "job", "--if", "no-such-check")
+    job.run("--wait")
+    job.has("skipped", "passed", "failed")
+
+
+def test_runs_past_the_cap_wait_and_say_why(roost):
+    roost.configure({"jobs.at-once": 1})
+    first, second = (Job(roost, name, *RARELY, "--", *GATED) for name in ("first", "second"))
+    first.run()
+    second.run()
+    assert "jobs.at-once" in second.has("waiting")[0]["reason"]
+    roost.run("job", "rm", "first")
+    second.has("running")
+    roost.run("job", "stop", "second")
+    assert second.runs[0]["reason"] == "it was stopped by hand"
+    assert not any(map(alive, pids(roost, 1)))
+
+
+def test_a_log_is_live_capped_and_harmless(roost):
+    script = (
+        r"printf 'one\033[31m\033]52;c;eA==\a\n'; until [ -e go ]; do sleep 0.05; done; yes | head -c 9000000; echo end"
+    )
+    job = Job(roost, "job", *RARELY, "--", "sh", "-c", script)
+    with roost.start("job", "run", "job", "--wait") as following:
+        assert following.stdout.readline() == "one\n"
+        (roost.project / "go").touch()
+        rest = following.stdout.read()
+    assert (following.returncode, rest[-4:], "bytes left out" in rest, len(rest) < 2_200_000) == (
+        0,
+        "end\n",
+        True,
+        True,
+    )
+    roost.configure({"jobs.keep-days": 0})
+    roost.run("daemon", "restart")
+    job.has()
+    eventually(lambda: not any((roost.state / "state" / "runs").iterdir()))
+
+
+def git(roost, *arguments):
+    identity = ("-c", "user.name=t", "-c", "user.email=t@example.com")
+    return subprocess.check_output(["git", *identity, *arguments], cwd=roost.project, env=roost.env, text=True)
+
+
+def test_the_report_tells_what_a_run_changed_and_masks_secrets(roost):
+    git(roost, "init", "-q")
+    for name in ("kept", "edited", "dirty"):
+        (roost.project / name).write_text("one\n")
+    git(roost, "add", ".")
+    git(roost, "commit", "-qm", "first")
+    (roost.project / "dirty").write_text("a person's\n")
+    objects, key = {*(roost.project / ".git").rglob("*")}, "ghp_" + "a1" * 18
+    script = f'echo "$ROOST_DIFF"; echo two >> edited; echo new > "a b"; echo "$MY_TOKEN {key}"; exit 1'
+    job = Job(roost, "job", *RARELY, "--", "sh", "-c", script, env={"MY_TOKEN": "xyzzy-plugh"})
+    assert "+a person's" in job.run("--wait").stdout
+    assert job.runs[0]["changed"] == ["a b", "edited"]
+    assert "+two" in roost.run("job", "logs", "job", "--diff").stdout
+    assert {*(roost.project / ".git").rglob("*")} == objects
+    report = roost.run("report", "--since", "1h").stdout
+    assert "1 failed" in report
+    assert "a b, edited (+2 -0)" in report
+    assert "exit code 1: [masked] [masked]" in report
+
+
+def test_the_report_of_what_is_to_come_has_jobs_and_messages_in_order(roost):
+    roost.new("sh")
+    Job(roost, "job", "--every", "5h", "--", "true")
+    roost.run("send", "sh", "make", "--in", "7h")
+    assert [(row["kind"], row["name"]) for row in roost.json("report", "--next", "12h")] == [
+        ("job", "job"),
+        ("message", "sh"),
+        ("job", "job"),
+    ]
+
+
+def test_firings_for_a_busy_session_join_and_the_report_has_the_receipt(roost):
+    agent = Agent(roost, how="harness")
+    agent.becomes("working")
+    job = Job(roost, "nudge", *RARELY, "--to", "agent", "--prompt", 'Go on, {job} {{job}} {"a": 1} ${HOME}')
+    for count in range(3):
+        job.run()
+        assert "held" in job.has("running", *["skipped"] * count)[0]["reason"] or count == 0
+    roost.kill("pid")
+    agent.do("report", state="idle")
+    run, *_ = job.has("passed", "skipped", "skipped")
+    assert agent.submissions == ['Go on, nudge {job} {"a": 1} ${HOME}'] == [run["prompt"]]
+    assert run["answer"].startswith("Answer to Go on")
+    assert "its text is in a hook" in roost.run("report").stdout
+
+
+def test_a_recurring_prompt_never_goes_to_a_shell_that_took_its_agents_name(roost):
+    Agent(roost)
+    job = Job(roost, "nudge", *RARELY, "--to", "agent", "--prompt", "touch ran")
+    roost.run("close", "agent")
+    roost.new("agent")
+    job.run()
+    eventually(lambda: "for an agent" in (job.runs[0]["reason"] or ""))
+
+
+def test_editing_replaces_only_what_is_named(roost):
+    job = Job(roost, "job", "--cron", "@daily", "--tz", "asia/tokyo", "--if", "true", "--retries", 2, "--", "true")
+    assert job.row["tz"] == "Asia/Tokyo"
+    roost.run("job", "edit", "job", "--every", "1h", "--unset", "if")
+    assert {key: job.row.get(key) for key in ("cron", "tz", "every", "if", "retries", "command")} == {
+        **dict.fromkeys(("cron", "tz", "if")),
+        "every": "1h",
+        "retries": 2,
+        "command": ["true"],
+    }
+
+
+def test_bad_jobs_are_refused_with_the_remedy(roost):
+    roost.new("sh")
+    Job(roost, "taken", *RARELY, "--", "true")
+    for options, cause in [
+        (("--cron", "0 0 30 2 *", "--", "true"), "never"),
+        (("--cron", "0 0 0 * * *", "--", "true"), "seconds"),
+        (("--cron", "@daily", "--tz", "Europe/Berlim", "--", "true"), "Europe/Berlin"),
+        (("--", "true"), "needs a trigger"),
+        ((*RARELY,), "needs an action"),
+        ((*RARELY, "--every", "1h", "--", "true"), "only one"),
+        (("--every", "0", "--", "true"), "from 1s"),
+        ((*RARELY, "--harness", "clod", "--prompt", "hi"), "choose one of"),
+        ((*RARELY, "--harness", "claude"), "--prompt"),
+        ((*RARELY, "--harness", "claude", "--prompt", "hi"), "npm install"),
+        ((*RARELY, "--harness", "claude", "--prompt", "hi", "--allow", "most"), "--allow"),
+        ((*RARELY, "--to", "sh", "--prompt", "{path}"), "{paths}"),
+        ((*RARELY, "--to", "nobody", "--prompt", "hi"), "no session"),
+        ((*RARELY, "--allow", "all", "--", "true"), "only with harness"),
+        ((*RARELY, "--", "make test"), "sh -c"),
+        ((*RARELY, "--until", "2020-01-01", "--", "true"), "past"),
+        (("--watch", "nowhere", "--", "true"), "create it"),
+    ]:
+        refused = roost.run("job", "add", "job", *options, check=False)
+        assert refused.returncode
+        assert cause in refused.stderr
+    assert "job edit" in roost.run("job", "add", "taken", *RARELY, "--", "true", check=False).stderr
+    assert [row["name"] for row in roost.json("job", "ls")] == ["taken"]
+
+
+FILE = """\
+[jobs.first]
+every = 3600
+command = "echo $ROOST_JOB in $PWD"
+
+[jobs."the second"]
+watch = "."
+glob = "*.py"
+until = 2030-01-01
+command = ["true"]
+"""
+
+
+def test_a_file_is_applied_whole_or_not_at_all_and_exports_as_it_was_read(roost):
+    (file := roost.home / "jobs.toml").write_text(FILE.replace("glob", "glub"))
+    assert "line 7, jobs.the second.glub" in roost.run("job", "apply", file, check=False).stderr
+    file.write_text(FILE.replace('"."', '"nowhere"'))
+    assert "line 6, jobs.the second.watch" in roost.run("job", "apply", file, check=False).stderr
+    assert roost.json("job", "ls") == []
+    file.write_bytes(FILE.replace("\n", "\r\n").encode("utf-8-sig"))
+    roost.run("job", "apply", file)
+    assert roost.run("job", "run", "first", "--wait").stdout == f"first in {roost.home}\n"
+    before = roost.json("job", "ls")
+    (copy := roost.project / "copy.toml").write_text(roost.run("job", "export").stdout)
+    roost.run("job", "apply", copy)
+    assert roost.json("job", "ls") == before
+
+
+def test_a_projects_own_jobs_need_trust(roost):
+    (roost.project / ".roost").mkdir()
+    (roost.project / ".roost" / "jobs.toml").write_text(FILE)
+    for named in ((), (".roost/jobs.toml",)):
+        assert "roost trust" in roost.run("job", "apply", *named, check=False).stderr
+    roost.run("trust")
+    assert [row["cwd"] for row in roost.json("job", "apply")] == [str(roost.project)] * 2
