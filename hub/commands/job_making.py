@@ -108,7 +108,7 @@ async def _from_options(call: Call, name: str, before: dict[str, Any], options: 
             f"--{key.rstrip('`').partition('[')[0]}: {problem.replace('Invalid enum', 'unknown')}; see --help"
         ) from None
     except BadJob as error:
-        raise BadUsage(str(error)) from None
+        raise BadUsage(str(error)) from error  # A form finds the field at fault by it.
 
 
 async def _record(call: Call, name: str, job: Job, path: Callable[[str], str]) -> JobRecord:

@@ -15,7 +15,7 @@ from hub.jobs import definition
 from hub.jobs.office import Office, iso
 from hub.masking import masked, secrets_in
 from hub.sessions.keeper_link import KeeperLink
-from hub.store.jobs import JobRecord
+from hub.store.jobs import JobRecord, RunRecord
 from hub.store.records import Message
 from hub.store.store import Store
 from hub.text import plain
@@ -40,9 +40,12 @@ class Entry(NamedTuple):
     run: str | None = None
 
 
-async def gather(office: Office, since: float, zone: tzinfo, callers_secrets: Iterable[str]) -> Row:
+async def gather(
+    office: Office, since: float, zone: tzinfo, callers_secrets: Iterable[str], runs: list[RunRecord] | None = None
+) -> Row:
+    """`runs` take the place of those since then."""
     store, post = office.services.store, office.post
-    runs = await store.ask(Store.runs_since, since, MOST_RUNS)
+    runs = await store.ask(Store.runs_since, since, MOST_RUNS) if runs is None else runs
     stored = {each.id: each for each in await store.ask(Store.open_messages, since)}
     rows: list[Row] = []
     for run in runs:
@@ -117,7 +120,7 @@ def timeline(report: Row) -> list[Entry]:
         else:
             latest[row["job"]] = [row]
             alike.append(latest[row["job"]])
-    return sorted([*map(_of_runs, alike), *map(_of_message, report["messages"])], key=lambda entry: entry.time)
+    return sorted([*map(of_runs, alike), *map(_of_message, report["messages"])], key=lambda entry: entry.time)
 
 
 def _sameness(row: Row) -> object:
@@ -125,7 +128,7 @@ def _sameness(row: Row) -> object:
     return row["id"] if eventful else (row["state"], row["reason"], row["trigger"])
 
 
-def _of_runs(rows: list[Row]) -> Entry:
+def of_runs(rows: list[Row]) -> Entry:
     first, row = rows[0], rows[-1]
     which = (
         f"run {row['id']}" if len(rows) == 1 else f"{len(rows):,} runs until {datetime.fromisoformat(row['due']):%H:%M}"

@@ -19,6 +19,7 @@ class Queue:
 
     due: list[Message] = field(default_factory=list)  # In order.
     scheduled: dict[str, Message] = field(default_factory=dict)
+    following: dict[str, Message] = field(default_factory=dict)  # Those of the scheduled that wait for a session.
     urgent: dict[str, Message] = field(default_factory=dict)  # Those of the due that may pass the others.
     in_hand: dict[str, Message] = field(default_factory=dict)
     troubled: dict[str, Message] = field(default_factory=dict)
@@ -52,6 +53,7 @@ class Queue:
     def _indexes(self, message: Message) -> list[tuple[dict[str, Message], bool]]:
         return [
             (self.scheduled, message.state == "scheduled"),
+            (self.following, message.state == "scheduled" and bool(message.after)),
             (self.urgent, message.state == "queued" and (message.force or message.steer)),
             (self.in_hand, in_hand(message)),
             (self.continuing, message.continues and message.state in WAITING),
