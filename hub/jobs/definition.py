@@ -131,9 +131,15 @@ def agent_line(
     job: Job, env: Mapping[str, str], catalog: Catalog, conversation: str | None
 ) -> tuple[list[str], dict[str, str]]:
     assert job.harness
-    allow = job.allow or "read"
     return headless_line(
-        catalog, job.harness, env, allow=allow, commands=job.allow_command, model=job.model, conversation=conversation
+        catalog,
+        job.harness,
+        env,
+        folder=job.cwd,
+        allow=job.allow or "read",
+        commands=job.allow_command,
+        model=job.model,
+        conversation=conversation,
     )
 
 
