@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -55,25 +56,22 @@ class Front(Actor):
         if request.get("version") != VERSION:
             await self._client.send({"mismatch": VERSION})
             return
-        status = 0
         try:
             await self._run(request)
         except ConnectionError:
             return
         except (BadUsage, Refused, NoReply, ActorStopped) as error:
-            status = STATUSES.get(type(error), 1)
-            await self._complain(str(error))
+            await self._complain(str(error), exit=STATUSES.get(type(error), 1))
         except Exception:
             log.exception("%s failed", self._ref.name)
-            status = 1
-            await self._complain("an internal error ended this command; see `roost daemon logs`")
-        await self._client.send({"exit": status})
+            await self._complain("an internal error ended this command; see `roost daemon logs`", exit=1)
 
     async def _run(self, request: Frame) -> None:
         if request["argv"][:1] == ["__complete"]:
             sessions = [entry.name for entry in self._services.board.sessions.values() if entry.on_show]
             names = {"sessions": sessions, "jobs": [each.name for each in self._office.jobs.values()]}
             await self._emit(False, Reply(None, "\n".join(complete(request["argv"][1:], names))))
+            await self._client.send({"exit": 0})
             return
         command, _, as_json = invocation = parse(request["argv"])
         self._ref.name += f" ({command.name})"
@@ -102,22 +100,31 @@ class Front(Actor):
 
     async def _perform(self, invocation: Invocation, call: Call) -> None:
         try:
-            if reply := await invocation.command.run(call, **invocation.arguments):
-                await call.emit(reply)
-            if call.ends_daemon:
-                await self._client.send({"exit": 0, "last": True})
+            reply = await invocation.command.run(call, **invocation.arguments)
+            # If the daemon dies now, a command that is repeated must not print its reply a second time.
+            waiting = ""
+            for chunk in _chunks(reply, as_json=call.as_json) if reply else ():
+                if waiting:
+                    await self._client.send({"resume": None})
+                    await self._client.send({"out": waiting})
+                waiting = chunk
+            await self._client.send({"exit": 0, "out": waiting, "last": call.ends_daemon})
         finally:
             if call.ends_daemon:  # Also if the client has gone, as it has when it ran in one of the sessions.
                 self._services.home.stopped = True
                 self._services.stopping.set()
 
     async def _emit(self, as_json: bool, reply: Reply) -> None:
-        text = json.dumps(reply.data) if as_json else reply.text
-        lines = [text] * bool(text) if isinstance(text, str) else text
-        for first in range(0, len(lines), LINES_AT_A_TIME):
-            batch = "\n".join(lines[first : first + LINES_AT_A_TIME]) + "\n"
-            for start in range(0, len(batch), CHUNK):
-                await self._client.send({"out": batch[start : start + CHUNK]})
+        for chunk in _chunks(reply, as_json=as_json):
+            await self._client.send({"out": chunk})
 
-    async def _complain(self, text: str) -> None:
-        await self._client.send({"err": f"roost: {plain(text)}\n"})
+    async def _complain(self, text: str, **more: int) -> None:
+        await self._client.send({"err": f"roost: {plain(text)}\n", **more})
+
+
+def _chunks(reply: Reply, *, as_json: bool) -> Iterator[str]:
+    text = json.dumps(reply.data) if as_json else reply.text
+    lines = [text] * bool(text) if isinstance(text, str) else text
+    for first in range(0, len(lines), LINES_AT_A_TIME):
+        batch = "\n".join(lines[first : first + LINES_AT_A_TIME]) + "\n"
+        yield from (batch[start : start + CHUNK] for start in range(0, len(batch), CHUNK))

@@ -86,9 +86,9 @@ class _Call:
                 if "mismatch" in frame:
                     self._mismatch(frame["mismatch"])
                     return None
+                self._handle(frame, link)
                 if "exit" in frame:
                     return self._exit(frame)
-                self._handle(frame, link)
 
     def _handle(self, frame: Frame, link: Link) -> None:
         match frame:

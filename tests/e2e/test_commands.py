@@ -187,7 +187,7 @@ def test_an_agent_cannot_use_the_command_line_to_get_round_its_approvals(roost):
     (roost.bin / "claude").write_text('#!/bin/sh\necho "args:$*:"; cat')
     (roost.bin / "claude").chmod(0o755)
     agent = roost.json("new", "claude", "--model", "opus", "--yolo", "--prompt", "-hi")
-    roost.wait("claude", match="args:--model opus --dangerously-skip-permissions -- -hi :")
+    roost.wait("claude", match="args:--model opus --dangerously-skip-permissions .*-- -hi :")
     inside = {"ROOST_SESSION": agent["id"]}
     for line in (
         "new claude --yolo",
@@ -235,7 +235,7 @@ def test_help_version_and_completion_start_no_daemon(roost):
     assert "roost attach api review" in roost.run("--help").stdout
     assert "examples:\n  roost new" in roost.run("new", "-h").stdout
     assert roost.run("--version").stdout.startswith("roost 0.")
-    assert roost.run("__complete", "new", "c").stdout == "claude\ncodex\n"
+    assert roost.run("__complete", "new", "c").stdout == "claude\ncodex\ncopilot\n"
     assert roost.status() == {"pid": None, "keeper_pid": None, "version": None}
 
 

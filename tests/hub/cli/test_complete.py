@@ -8,7 +8,7 @@ from hub.commands.table import commands_on
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("re", ["read", "rename", "resume"]),
+        ("re", ["read", "rename", "report", "resume"]),
         ("config ", ["get", "list", "reset", "set"]),
         ("completion ", ["bash", "fish", "zsh"]),
         ("config set console.th", ["console.theme"]),

@@ -17,9 +17,8 @@ def test_every_example_is_in_the_help_and_calls_its_own_command(name):
         program, *words = shlex.split(example.partition(" | ")[0])
         invocation = parse(words)
         assert (program, invocation.command) == ("roost", command)
-        assert list(inspect.signature(command.run).parameters)[1:] == sorted(
-            invocation.arguments, key=[each.name for each in command.parameters].index
-        )
+        assert invocation.arguments.keys() == {each.name for each in command.parameters}
+        inspect.signature(command.run).bind(None, **invocation.arguments)
         assert example in parser_for(name).format_help()
 
 
