@@ -97,3 +97,9 @@ def recognise(catalog: Catalog, command: Sequence[str]) -> str | None:
         if fits and is_agent(name) and not {*only_headless, "--help", "-h", "--version"} & set(command):
             return name
     return None
+
+
+def starts_agent(catalog: Catalog, line: str) -> bool:
+    """Whether a line for a shell seems to. Quotes are not heeded, since all that hangs on it is a hold."""
+    commands = (part.split() for part in re.split(r"[;\n]|&&|\|\|", line[:4000]) if "|" not in part)
+    return any(recognise(catalog, [*dropwhile(lambda word: "=" in word, words)]) for words in commands)

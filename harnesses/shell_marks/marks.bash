@@ -11,11 +11,12 @@ _roost_before_prompt() {
 _roost_mark_prompt() {
     local status=$?
     [[ $PS1 == *'133;B'* ]] || PS1='\[\e]133;A;redraw=0\a\]'$PS1'\[\e]133;B\a\]'
+    [[ ${PS2-} == *'133;P'* ]] || PS2='\[\e]133;P;k=s\a\]'${PS2-}'\[\e]133;B\a\]'
     [[ ${PS0-} == *'133;C'* ]] || PS0=${PS0-}'\e]133;C\a'
     return "$status"
 }
 
-export -n PROMPT_COMMAND PS0 PS1  # A shell inside this one lacks these functions.
+export -n PROMPT_COMMAND PS0 PS1 PS2  # A shell inside this one lacks these functions.
 if [[ $(declare -p PROMPT_COMMAND 2>/dev/null) == 'declare -a'* ]]; then
     PROMPT_COMMAND=(_roost_before_prompt "${PROMPT_COMMAND[@]}" _roost_mark_prompt)
 else

@@ -19,6 +19,7 @@ from hub.store.store import Store
 
 PREVIEW = 40
 ROWS_AT_A_TIME = 100
+OPEN = (*messages.WAITING, "sending", "unconfirmed")
 
 MessageId = Annotated[str, Arg("a message's id, from `roost outbox`", "ID")]
 
@@ -35,7 +36,7 @@ async def outbox(
     finished = await call.services.store.ask(Store.latest_messages) if all else []
     known = {each.id: each for each in finished} | call.post.ledger.messages
     known = {key: each for key, each in known.items() if session in (None, each.session)}
-    shown = [each for each in known.values() if all or each.state in (*messages.WAITING, "sending", "unconfirmed")]
+    shown = [each for each in known.values() if all or each.state in OPEN or each.draft]
     rows: list[dict[str, Any]] = []
     for count, message in enumerate(sorted(shown, key=place), 1):
         rows.append(call.message_row(message))
@@ -115,8 +116,8 @@ _MOVES = {"up": -1, "down": 1, "first": -(1 << 60), "last": 1 << 60}
 async def release(call: Call, name: SessionName) -> Reply:
     """Let a session's messages go on, after an interrupt, an error or its being closed has paused them."""
     queue, now = call.post.ledger.of((await call.session(name)).id), time.time()
-    step = partial(messages.released, now=now)
-    released = await call.post.outbox.ask(Outbox.change_all, [each.id for each in queue.due], step)
+    keys = [each.id for each in (*queue.due, *(each for each in queue.following.values() if each.stuck))]
+    released = await call.post.outbox.ask(Outbox.change_all, keys, partial(messages.released, now=now))
     return Reply([call.message_row(each) for each in released], f"released {len(released)}")
 
 

@@ -114,7 +114,9 @@ async def wait(
             if not entry.running:
                 raise _ended_first(entry)
             await changed.wait()
-    raise TimedOut(f"timed out after {timeout:g} s; {name} is {(await call.session(key)).status.state}")
+    state, hold = (await call.session(key)).status.state, call.post.ledger.of(key).hold
+    held = f", and a message to it waits: {hold}" if hold and state in AT_REST else ""
+    raise TimedOut(f"timed out after {timeout:g} s; {name} is {state}{held}")
 
 
 async def _catch_up(call: Call, key: str) -> None:

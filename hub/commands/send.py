@@ -12,7 +12,7 @@ from actors import Refused
 from harnesses.catalog import is_agent
 from hub.commands.call import BadUsage, Call, Reply, TimedOut
 from hub.commands.table import Arg, command
-from hub.outbox.messages import LARGEST_TEXT, check_text
+from hub.outbox.messages import LARGEST_TEXT, WAITING, check_text
 from hub.outbox.outbox import Outbox
 from hub.sessions import layout
 from hub.sessions.board import Entry
@@ -57,6 +57,8 @@ async def send(
 
     It waits until the agent is idle and its input box is empty. To a shell, it is a command for the next prompt.
     """
+    if timeout != math.inf and not wait:
+        raise BadUsage("--timeout goes only with --wait; to give up on sending, use --expire")
     if "ids" not in call.resume:
         queued = await queue(call, names, await text_of(call, text), when(call, at, in_), after, expire, steer, force)
         await call.remember(ids=[each.id for each in queued])
@@ -98,7 +100,9 @@ async def queue(
 ) -> list[Message]:
     """To all of them or, if anything is wrong, to none."""
     text, targets = check_text(text.removeprefix("\ufeff")), await _targets(call, names)
-    other = await call.session(after) if after else None
+    if expire == 0:
+        raise BadUsage("with --expire 0 it could never be sent; give it some time, such as 1m")
+    other = None if after is None else await call.session(after)
     if other and other.id not in call.services.board.sessions:
         raise Refused(f"{other.name} is closed, so it has no turns to wait for; leave out --after")
     if force and (due or after):
@@ -166,6 +170,9 @@ def receipt(call: Call, message: Message) -> str:
     if message.state == "scheduled" and message.due > time.time():
         notes.insert(0, describe(datetime.fromtimestamp(message.due, zone), datetime.now(zone)))
     entry = call.services.board.sessions.get(message.session)
+    is_shell = entry and entry.watch and entry.watch.shell and not entry.takes_prompts
+    if is_shell and message.state in WAITING and not message.for_agent and not row["reason"]:
+        notes.append("it will be run as a shell command")
     if message.steer and not (entry and entry.agent and entry.agent.harness.input.steer):
         notes.append("it takes nothing safely in mid-turn, so this waits for the turn to end")
     return plain(f"message {message.id} to {row['to']} is {row['state']}{': ' * bool(notes)}{'; '.join(notes)}")
@@ -175,7 +182,7 @@ async def _wait_for_answers(call: Call, ids: list[str], *, several: bool, ends: 
     finished = []
     with trio.move_on_after(max(ends - time.time(), 0.05)):
         for key in ids:
-            finished.append(await call.post.finished(key, or_gone=True))  # noqa: PERF401
+            finished.append(await call.post.finished(key, or_stalled=True))  # noqa: PERF401
     if len(finished) < len(ids):
         raise TimedOut(f"timed out; {receipt(call, await call.post.find(ids[len(finished)]))}")
     rows: list[dict[str, Any]] = [call.message_row(each) | {"answer": each.answer} for each in finished]

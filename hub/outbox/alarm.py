@@ -11,7 +11,7 @@ import trio
 
 from actors import Actor, Refused, Serve
 from hub.outbox import messages
-from hub.outbox.holds import awaited
+from hub.outbox.after import awaited
 from hub.outbox.outbox import Outbox
 from hub.outbox.post import Post
 from hub.settings.declared import LONG_HOLD
@@ -57,7 +57,10 @@ class Alarm(Actor):
         if not (hold := awaited(message, post.services.board.sessions.get(other), post.ledger.of(other))):
             await post.outbox.ask(Outbox.fall_due, message.id)
             return
-        self._held_since = (self._held_since or now) if hold.needs_a_person else None
+        if hold.kind == "failure" and not message.stuck:
+            await post.outbox.ask(Outbox.change, message.id, partial(messages.let_down, why=hold.reason))
+            return
+        self._held_since = None if hold.kind == "turns" else self._held_since or now
         until_long = (self._held_since or math.inf) + post.settings[LONG_HOLD] - now
         if until_long <= 0:
             self._held_since = until_long = math.inf

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from actors import Actor, Refused, Serve
 from hub.outbox import drafts, messages
 from hub.outbox.delivery import Delivery
-from hub.outbox.evidence import evidence_of, outcome_of
+from hub.outbox.evidence import NotYet, evidence_of, outcome_of
 from hub.outbox.hands import Hands, SessionRestarted, nap, show_hold
 from hub.outbox.holds import Hold, by_state, by_time, next_of, obstacle
 from hub.outbox.outbox import Outbox, Step
@@ -97,16 +97,16 @@ class Courier(Actor):
         return hold._replace(ends_in=min([hold.ends_in, *waits]))
 
     async def _deliver(self, entry: Entry, hands: Hands, message: Message, turn: Hold | None) -> Hold:
-        watch, settings = hands.watch, self._post.settings
+        watch, typing_pause = hands.watch, 0 if message.force else self._post.settings[TYPING_PAUSE]
 
         def in_the_way() -> Hold | None:
             if hands.program_ended:
                 return Hold("", 0.1)
-            return by_time(watch, message, settings[TYPING_PAUSE]) or obstacle(watch, message)
+            return by_time(watch, typing_pause) or obstacle(watch, message)
 
         passes = message.force or (message.steer and watch.status.state == "working")
         hold = by_state(watch.status, message, steers=bool(watch.box.rules.steer)) or (None if passes else turn)
-        if hold := hold or by_time(watch, message, settings[TYPING_PAUSE]):
+        if hold := hold or by_time(watch, typing_pause):
             return hold
         await hands.catch_up(transcript_too=True)
         limit = None if message.force else partial(self._post.limits.hold, entry)
@@ -142,30 +142,27 @@ class Courier(Actor):
             await self._change(message, partial(replace, draft="\n".join(filter(None, (message.draft, text)))))
             return box.last_key == key_before and not in_the_way()
 
-        return AGAIN if await drafts.put_aside(hands, save, forced=message.force) else drafts.DRAFT
+        return AGAIN if await drafts.put_aside(hands, save, forced=message.force) else drafts.STUCK
 
     async def _put_draft_back(self, hands: Hands) -> None:
         watch = hands.watch
         owed = next((each for each in self._queue.in_hand.values() if each.draft), None)
-        if not owed or by_time(watch, replace(owed, force=False), self._post.settings[TYPING_PAUSE]):
+        if not owed or by_time(watch, self._post.settings[TYPING_PAUSE]):
             return
-        # Pasting submits nothing, so a box that can be seen takes it in mid-turn too.
-        anytime = replace(owed, force=watch.box.is_read)
-        if (
-            obstacle(watch, anytime)
-            or watch.box.look() in ("hidden", "draft")
-            or not await drafts.clear_leftover(hands)
-        ):
+        # Pasting submits nothing, so a box that can be seen takes it in mid-turn too, as it would a forced message.
+        draft = replace(owed, text=owed.draft, force=watch.box.is_read)
+        if obstacle(watch, draft) or watch.box.look() in ("hidden", "draft") or not await drafts.clear_leftover(hands):
             return
-        if not obstacle(watch, anytime) and not Delivery(self._post, hands, replace(owed, text=owed.draft)).unfit():
-            drafts.put_back(hands, owed.draft)
+        if not obstacle(watch, draft) and not Delivery(self._post, hands, draft).unfit():
+            await drafts.put_back(hands, owed.draft)
             await self._change(owed, partial(replace, draft=""))
 
     async def _take_late_evidence(self, hands: Hands) -> None:
         for message in [each for each in self._queue.troubled.values() if each.state == "unconfirmed"]:
             in_box = message.id == self._last_pasted
             if message.attempt and (evidence := evidence_of(hands.watch, message.attempt, in_box=in_box)):
-                hands.watch.box.pasted = None if in_box else hands.watch.box.pasted
+                if in_box:
+                    hands.watch.box.paste_is_gone()
                 await self._change(message, partial(messages.delivered, evidence=evidence, now=time.time()))
 
     async def _stop_confusion_with(self, message: Message) -> None:
@@ -177,19 +174,25 @@ class Courier(Actor):
         """Note how its turn ended, or say how long that may still take."""
         assert message.attempt
         assert message.settled
-        if isinstance(wait := outcome_of(hands.watch, message.attempt, message.settled), float | int):
-            return wait
-        await hands.catch_up(transcript_too=True)
-        hands.watch.look()
-        if isinstance(ending := outcome_of(hands.watch, message.attempt, message.settled), float | int):
-            return ending
-        agent = hands.watch.agent
-        answer = agent.answer if agent and agent.receipts else await hands.output()
-        await self._change(message, partial(messages.answered, outcome=ending[0], why=ending[1], answer=answer))
+        watch = hands.watch
+        if not isinstance(end := outcome_of(watch, message.attempt, message.settled), NotYet):
+            await hands.catch_up(transcript_too=True)  # It may know better.
+            watch.look()
+            end = outcome_of(watch, message.attempt, message.settled)
+        if isinstance(end, NotYet):
+            return end.look_again_in
+        answer = watch.agent.answer if watch.agent and watch.agent.receipts else await hands.output()
+        if watch.shell and watch.shell.asks_more:
+            hands.drop_line()
+        await self._change(message, partial(messages.answered, outcome=end.outcome, why=end.why, answer=answer))
         return 0
 
     async def _wind_up(self) -> Hold:
-        """The program has gone."""
+        """The program has gone, perhaps just after it said that its turn was done."""
+        if (hands := self._hands) and not hands.watch.terminal.closed and hands.watch.look().finished:
+            for message in [*self._queue.in_hand.values()]:
+                if message.state == "delivered" and not message.outcome:
+                    await self._follow_turn(hands, message)
         for message in [*self._queue.in_hand.values()]:
             if message.state == "sending":
                 why = "its program ended with no sign that it was taken"

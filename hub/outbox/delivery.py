@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from harnesses.screens import guarded
 from hub.outbox import messages
-from hub.outbox.evidence import evidence_of
+from hub.outbox.evidence import ASKED_FOR_MORE, evidence_of
 from hub.outbox.hands import Hands
 from hub.outbox.holds import LEFT_TO_SHELL, Hold, obstacle
 from hub.outbox.outbox import Outbox, Step
@@ -19,7 +19,6 @@ from hub.outbox.post import Post
 from hub.sessions.receipts import fingerprint
 from hub.sessions.turns import AT_REST
 from hub.store.records import Attempt, Message, MessageState
-from hub.terminal.encode import BRACKETED_PASTE
 
 ENTER_AGAIN_AFTER = (1.0, 1.5, 2.0)
 LONGEST_COOKED_LINE = 1000  # A terminal that is read a line at a time drops the rest of a longer one.
@@ -45,7 +44,7 @@ class Delivery:
 
     def unfit(self) -> Hold | None:
         """Without bracketed paste, each line would be submitted alone."""
-        if "\n" in self._text and not self._to_shell and not self._terminal.emulator.mode(BRACKETED_PASTE):
+        if "\n" in self._text and not self._to_shell and not self._terminal.takes_pastes:
             return Hold("the program is not taking pastes, so the lines would arrive one by one")
         if not self._terminal.raw and max(map(len, self._text.encode().split(b"\n"))) > LONGEST_COOKED_LINE:
             return Hold("the program reads whole lines, and would lose the end of a long one")
@@ -59,8 +58,7 @@ class Delivery:
             await self._step(messages.taken_back)
             return
         self._box.pasting(self._text)
-        self._hands.paste(self._text)
-        await self._conclude(self._after_paste)
+        await self._conclude(self._paste)
 
     async def take_up(self) -> None:
         """An earlier courier had begun. Whatever became of its paste, there is no second one."""
@@ -68,7 +66,8 @@ class Delivery:
         assert attempt
         if not self._box.pasted:
             self._box.pasting(self._text, earlier=True)
-        if not attempt.pasted and len(self._text) > WHOLE_WRITE and not obstacle(self._watch, self._message):
+        whole = attempt.pasted or (len(self._text) <= WHOLE_WRITE and "\n" not in self._text)
+        if not whole and not obstacle(self._watch, self._message):
             self._hands.end_paste()
         self._mid_turn = True  # Its turn may be the one that is under way.
         await self._conclude(partial(self._after_restart, attempt))
@@ -78,20 +77,23 @@ class Delivery:
             await work()
         except Over as over:
             if over.state == "delivered":
-                self._box.pasted = None
+                self._box.paste_is_gone()
                 await self._step(partial(messages.delivered, evidence=over.reason, now=time.time()))
-            elif over.state != "cancelled":
+                return
+            await self._box.leave_paste()
+            if over.state != "cancelled":
                 await self._step(partial(messages.settled, state=over.state, reason=over.reason, now=time.time()))
         finally:
             self._queue.unsubmitted = False
 
-    async def _after_paste(self) -> NoReturn:
+    async def _paste(self) -> NoReturn:
         self._queue.unsubmitted = True
-        await self._until_read()
+        if not await self._hands.paste(self._text, self._check):
+            raise Over("failed", "its program exited during the paste, so Enter was not pressed")
         gap_ends = trio.current_time() + self._rules.paste_gap
         await self._step(lambda each: replace(each, attempt=each.attempt and replace(each.attempt, pasted=True)))
         await trio.sleep_until(gap_ends)
-        await self._until_read()  # The kernel may have had more on its way.
+        await self._hands.until_read(self._check)  # The kernel may have had more on its way.
         await self._submit()
 
     async def _after_restart(self, attempt: Attempt) -> NoReturn:
@@ -101,14 +103,6 @@ class Delivery:
         await self._await_receipt(self._rules.receipt_within if self._watch.agent else 0)
         raise Over("unconfirmed", "Roost restarted while it was being sent, and there is no sign that it arrived")
 
-    async def _until_read(self) -> None:
-        began = time.monotonic()
-        while self._terminal.unread:
-            self._check()
-            waited = time.monotonic() - began
-            self._hands.show("the program is not reading its input" if waited > 2 else "")
-            await trio.sleep(min(0.002 + waited / 10, 0.5))
-
     async def _submit(self) -> NoReturn:
         await self._first_enter()
         for patience in () if self._to_shell else ENTER_AGAIN_AFTER:
@@ -117,10 +111,8 @@ class Delivery:
             if self._was_swallowed() and not obstacle(self._watch, self._message):
                 self._enter()
         await self._await_receipt(self._rules.receipt_within - (0 if self._to_shell else sum(ENTER_AGAIN_AFTER[:-1])))
-        if self._to_shell and self._terminal.raw and self._watch.at_prompt:
-            self._hands.press(["C-c"])
-            self._box.pasted = None
-            raise Over("failed", "the shell asked for more, as after an unclosed quote, so the line was dropped")
+        if self._to_shell and self._terminal.raw and self._watch.at_prompt and self._hands.drop_line():
+            raise Over("failed", f"{ASKED_FOR_MORE}, so the line was dropped")
         still_there = "; it is still in the input box" if self._box.look() == "ours" else ""
         raise Over("unconfirmed", f"Enter was pressed, but there is no sign that it was taken{still_there}")
 
@@ -139,12 +131,15 @@ class Delivery:
             if content == "ours" or (content == "empty" and not self._box.is_read and not self._was_seen()):
                 self._enter()
                 return
+            if hold and (expires := self._message.expires) and time.time() >= expires:
+                raise Over("expired", f"it was pasted, but {hold.reason}")
             if hold:
                 gives_up = time.monotonic() + self._rules.receipt_within
             elif time.monotonic() > gives_up:
                 raise Over("unconfirmed", "the paste is not in the input box, so Enter was not pressed")
             self._hands.show(f"pasted, but {hold.reason}" if hold else "")
-            await self._hands.nap(hold.ends_in if hold else 0.25)
+            expires_in = (self._message.expires or math.inf) - time.time()
+            await self._hands.nap(min(hold.ends_in, max(expires_in, 0)) if hold else 0.25)
 
     def _enter(self) -> None:
         self._mid_turn = self._watch.status.state == "working"
@@ -158,9 +153,10 @@ class Delivery:
     def _was_swallowed(self) -> bool:
         """Where the box cannot be seen, an Enter that has started nothing is taken to have been."""
         content, pasted = self._box.look(), self._box.pasted
-        if content != "empty" or self._box.is_read or not pasted or not pasted.entered:
-            return content == "ours"
-        return not (pasted.seen or self._mid_turn or self._terminal.screen.starts != pasted.entered.starts)
+        if not pasted or not pasted.entered or self._terminal.screen.starts != pasted.entered.starts:
+            return content == "ours" and self._box.is_read
+        unseen = content == "empty" and not (self._box.is_read or pasted.seen or self._mid_turn)
+        return content == "ours" or unseen
 
     async def _await_receipt(self, seconds: float) -> None:
         """A turn under way does not count, if the agent will write the prompt down only when that is over."""

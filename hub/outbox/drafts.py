@@ -12,6 +12,7 @@ EMPTIES_WITHIN = 2
 MOST_ROUNDS = 1000
 
 DRAFT = Hold("a draft is in its input box")
+STUCK = Hold("a draft is in its input box, and cannot be put aside safely; submit it or clear it")
 LEFTOVER = Hold("an unconfirmed prompt is still in its input box; submit it or clear it")
 
 
@@ -27,7 +28,7 @@ async def clear_leftover(hands: Hands) -> bool:
         hands.press(*_clearing(hands, pasted.text))
         if not await hands.until(lambda: not hands.watch.terminal.unread and box.look() == "empty", EMPTIES_WITHIN):
             return False
-    box.pasted = None
+    box.paste_is_gone()
     return True
 
 
@@ -57,9 +58,9 @@ async def put_aside(hands: Hands, save: Callable[[str], Awaitable[bool]], *, for
     return False
 
 
-def put_back(hands: Hands, text: str) -> None:
+async def put_back(hands: Hands, text: str) -> None:
     hands.watch.box.put_back(Draft(text))
-    hands.paste(text)
+    await hands.paste(text)
 
 
 def forgotten_in(hands: Hands, patience: float) -> float:

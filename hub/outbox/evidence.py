@@ -2,6 +2,7 @@
 
 import math
 import time
+from typing import NamedTuple
 
 from hub.sessions.turns import INTERRUPTED
 from hub.sessions.watch import Watch
@@ -9,10 +10,21 @@ from hub.store.records import Attempt, Ending
 
 # How soon after an Enter a turn must begin to be its doing: whatever the box shows; if the paste is not to be seen in
 # it; and if it was seen there, and has gone.
-AT_ONCE, SOON, LATER = 0.5, 2.0, 10.0
+AT_ONCE, SOON, LATER = 1.0, 2.0, 10.0
 TEXT_SHOWS_WITHIN = 3  # After this, an agent that has never had a hook or a transcript has only OSC 7501.
 TURN_SHOWS_WITHIN = 10
 LAST_WORDS_WITHIN = 1.0  # OSC 7501 says that a turn is over a little before the transcript says how.
+
+ASKED_FOR_MORE = "the shell asked for more, as after an unclosed quote"
+
+
+class TurnEnd(NamedTuple):
+    outcome: Ending
+    why: str = ""
+
+
+class NotYet(NamedTuple):
+    look_again_in: float = math.inf
 
 
 def evidence_of(watch: Watch, attempt: Attempt, *, in_box: bool) -> str | None:
@@ -37,23 +49,24 @@ def evidence_of(watch: Watch, attempt: Attempt, *, in_box: bool) -> str | None:
     return None
 
 
-def outcome_of(watch: Watch, attempt: Attempt, delivered_at: float) -> tuple[Ending, str] | float:
-    """The outcome and its reason or, while there is none, how long it is at most until there may be."""
+def outcome_of(watch: Watch, attempt: Attempt, delivered_at: float) -> TurnEnd | NotYet:
     status, turns, now = watch.status, watch.turns, time.monotonic()
     began = now - (time.time() - attempt.at)
     if status.in_turn or status.state in ("starting", "unknown"):
-        return math.inf
+        return NotYet()
     if watch.at_prompt and not attempt.to_shell:
-        return "exited", "its agent exited to the shell"
+        return TurnEnd("exited", "its agent exited to the shell")
+    if watch.shell and watch.shell.asks_more:
+        return TurnEnd("error", f"a part of it ran, and then {ASKED_FOR_MORE}")
     word = watch.agent.last_word(began) if watch.agent else None
     if not word or word.state == "working":
         unseen = delivered_at + TURN_SHOWS_WITHIN - time.time() if turns.ended_at < began else 0
         if (left := max(unseen, turns.ended_at + LAST_WORDS_WITHIN - now if word else 0)) > 0:
-            return left
+            return NotYet(left)
     if status.state == "limited":
-        return "limited", f"it hit a usage limit ({status.detail})" if status.detail else "it hit a usage limit"
+        return TurnEnd("limited", "it hit a usage limit" + (f" ({status.detail})" if status.detail else ""))
     if turns.setback:
-        return "interrupted" if turns.setback == INTERRUPTED else "error", turns.setback
+        return TurnEnd("interrupted" if turns.setback == INTERRUPTED else "error", turns.setback)
     if watch.at_prompt and (code := watch.terminal.screen.marks.code):
-        return "error", f"its command failed with status {code}"
-    return "done", ""
+        return TurnEnd("error", f"its command failed with status {code}")
+    return TurnEnd("done")

@@ -1,6 +1,7 @@
 """What a courier can do to a live session, and how it waits for it."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ import trio
 
 from actors import Refused
 from hub.outbox.post import Post
+from hub.sessions.shell import foreground_of, leads_session
 from hub.sessions.watch import Watch
 from hub.terminal.emulator import Point
 from hub.terminal.encode import PASTE_END, encode_key, encode_paste
@@ -17,6 +19,7 @@ from hub.terminal.keys import parse_key
 from schedules.clock import LONGEST_NAP
 
 PACE = 0.01  # Output wakes a courier no more often than this.
+READS_WITHIN = 0.001  # A program that waits for input does, and no sleep is that short.
 LONGEST_OUTPUT = 2000  # Rows of a screen that stand in for an answer.
 
 
@@ -45,6 +48,7 @@ class Hands:
     def __init__(self, post: Post, session: str, watch: Watch) -> None:
         self.watch, self._post, self._session, self._terminal = watch, post, session, watch.terminal
         self._mark: Mark | None = None
+        self._submitted_at = -math.inf
 
     @property
     def program_ended(self) -> bool:
@@ -73,8 +77,47 @@ class Hands:
         if self.watch.agent:
             await self.watch.agent.catch_up(transcript_too=transcript_too)
 
-    def paste(self, text: str) -> None:
-        self._write(encode_paste(self._terminal.emulator, text.encode(errors="replace")))
+    async def paste(self, text: str, check: Callable[[], None] = lambda: None) -> bool:
+        """Return when it has been read, and say whether the same program took all of it.
+
+        A shell would run the lines that a dying agent had left unread. So where there is one behind it, each line
+        waits until the last has been read, and brings the newline that ends that one.
+        """
+        terminal, front = self._terminal, foreground_of(self._terminal)
+        data = encode_paste(terminal.emulator, text.encode(errors="replace"))
+        exposed = not front.is_shell and (self.watch.shell or front.is_script or not leads_session(front.pid))
+        first, *rest = data.split(b"\n") if exposed else [data]
+
+        def same_reader() -> bool:
+            now = foreground_of(terminal)
+            return (now.pid, now.is_shell) == (front.pid, front.is_shell) and self.watch.speaker_takes_pastes
+
+        self._write(first)
+        ended = not rest
+        try:
+            for count, line in enumerate(rest, 1):
+                await self.until_read(check)
+                if not same_reader():
+                    return False
+                self._write(b"\n" + line)
+                ended = count == len(rest)
+        finally:
+            if not ended and not terminal.closed and same_reader():
+                self.end_paste()
+        await self.until_read(check)
+        return True
+
+    async def until_read(self, check: Callable[[], None]) -> None:
+        began = time.monotonic()
+        await trio.lowlevel.checkpoint()
+        while self._terminal.unread and not self.program_ended:
+            if (waited := time.monotonic() - began) < READS_WITHIN:
+                os.sched_yield()
+                await trio.lowlevel.checkpoint()
+                continue
+            check()
+            self.show("the program is not reading its input" if waited > 2 else "")
+            await trio.sleep(min(waited / 10, 0.5))
 
     def end_paste(self) -> None:
         self._write(PASTE_END)
@@ -85,10 +128,20 @@ class Hands:
     def submit(self, key: str) -> None:
         self.forget_output()
         self._mark = Mark(self._terminal.emulator, self._terminal.emulator.cursor)
+        self._submitted_at = time.monotonic()
         self.watch.box.entering()
+        if self.watch.at_prompt and self.watch.box.pasted:
+            self.watch.command_line = self.watch.box.pasted.text
         self.press([key])
         if self.watch.agent:
             self.watch.agent.turned()
+
+    def drop_line(self) -> bool:
+        """Take back the unfinished command that was submitted last, unless a person has taken it over."""
+        if untouched := self.watch.box.last_key < self._submitted_at:
+            self.press(["C-c"])
+            self.watch.box.paste_is_gone()
+        return untouched
 
     def _write(self, data: bytes) -> None:
         with suppress(Refused):  # It has ended, or reads nothing. Whoever waits for the effect will find that.

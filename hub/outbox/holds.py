@@ -14,7 +14,7 @@ from hub.sessions.turns import AT_REST
 from hub.sessions.watch import Watch
 from hub.store.records import AgentFacts, Message, Pause
 
-LEFT_TO_SHELL = "it is for an agent that has exited to the shell; start the agent again, or cancel it"
+LEFT_TO_SHELL = "it is for an agent or other program that has exited to the shell; start that again, or cancel it"
 
 # For a forced message to a program that says nothing of itself: what most questions at a terminal look like.
 _QUESTION = re.compile(
@@ -64,41 +64,6 @@ def next_of(entry: Entry, queue: Queue) -> Message | None:
     return next((each for each in chain(passing, queue.due) if not set_aside_in(entry, each)), None)
 
 
-class Awaited(NamedTuple):
-    reason: str
-    needs_a_person: bool
-
-
-def awaited(message: Message, other: Entry | None, queue: Queue) -> Awaited | None:
-    """What a message that comes after another session's turns still waits for."""
-    if not other:
-        return Awaited("the session that it comes after was closed first", needs_a_person=True)
-    earlier = (
-        each
-        for each in chain(queue.in_hand.values(), queue.due, queue.scheduled.values())
-        if int(each.id) < int(message.id) and (each.state != "scheduled" or each.after) and not each.outcome
-    )
-    went_wrong = (
-        each
-        for each in queue.troubled.values()
-        if int(each.id) < int(message.id) and (each.settled or 0) > message.created
-    )
-    if wrong := next(went_wrong, None):
-        return Awaited(f"message {wrong.id} to {other.name} is {wrong.state}", needs_a_person=True)
-    pending, watch = next(earlier, None), other.watch
-    if not other.running:
-        well = other.record.code == 0 and not pending
-        return None if well else Awaited(f"{other.name} has ended ({other.status.detail})", needs_a_person=True)
-    if watch and watch.status.state in AT_REST:
-        code = watch.terminal.screen.marks.code if watch.at_prompt and not pending else None
-        if why := watch.turns.setback or (code and f"its command failed with status {code}"):
-            return Awaited(f"{other.name} did not end well: {why}", needs_a_person=True)
-        if not pending:
-            return None
-    stuck = other.status.state in ("blocked", "limited")
-    return Awaited(f"after {other.name}, which is {other.status.state}", needs_a_person=stuck)
-
-
 # Of a whole session
 
 
@@ -128,13 +93,17 @@ def obstacle(watch: Watch, message: Message) -> Hold | None:
     if watch.part_is_blocked:
         return Hold(f"blocked on a dialog: {status.detail}")
     front = foreground_of(terminal)
-    if not caught_up or not front.command or (watch.at_prompt and not front.is_shell):
+    replaced = watch.shell and watch.agent and watch.agent.run.pid != front.pid and not front.is_shell
+    if not caught_up or not front.command or replaced or (watch.at_prompt and not front.is_shell):
         return Hold("the session is changing", 0.1)
     if front.is_shell and not (watch.shell and _for_shell(message, watch.facts)):
         return Hold(LEFT_TO_SHELL)
     if front.is_shell and not watch.at_prompt:
         return Hold("the shell is not at its prompt")
-    if status.source in ("", "shell") and not watch.at_prompt and not watch.box.is_read and _asks(watch):
+    if watch.shell and watch.shell.asks_more:
+        return Hold("an unfinished command is at its prompt; finish it, or press Ctrl+C there")
+    vouched_for = status.source not in ("", "shell") and terminal.takes_pastes
+    if not (vouched_for or watch.at_prompt or watch.box.is_read) and _asks(watch):
         return Hold("it seems to be asking a question")
     return None
 
@@ -143,9 +112,9 @@ def _asks(watch: Watch) -> bool:
     return bool(_QUESTION.search("\n".join(watch.terminal.screen.glance().text.split("\n")[-_QUESTION_ROWS:])))
 
 
-def by_time(watch: Watch, message: Message, typing_pause: float) -> Hold | None:
+def by_time(watch: Watch, typing_pause: float) -> Hold | None:
     now = time.monotonic()
-    if not message.force and (left := watch.box.last_key + typing_pause - now) > 0:
+    if (left := watch.box.last_key + typing_pause - now) > 0:
         return Hold("a person is typing there", left)
     if (left := watch.turns.ready_since + watch.box.settle - now) > 0:
         return Hold("the session is starting", left)

@@ -69,6 +69,10 @@ def expired(message: Message, why: str, now: float) -> Message:
     return settled(message, "expired", why, now) if overdue(message, now) else message
 
 
+def let_down(message: Message, why: str) -> Message:
+    return replace(message, stuck=message.stuck or why) if message.state == "scheduled" else message
+
+
 def begun(message: Message, planned: Message, attempt: Attempt) -> Message:
     if message != planned or overdue(message, attempt.at):
         raise Changed(f"message {message.id} has changed")
@@ -100,7 +104,7 @@ def settled(message: Message, state: MessageState, reason: str, now: float) -> M
 def edited(message: Message, text: str | None, due: float | None, now: float) -> Message:
     if message.state not in (*WAITING, *TROUBLED):
         raise Refused(f"message {message.id} is {message.state}, and can no longer be edited")
-    message = message if text is None else replace(message, text=text)
+    message = message if text is None else replace(message, text=text, attempt=None)  # No receipt is of this text.
     if due is None:
         return message
     expires = message.expires and due + message.expires - message.due
@@ -123,8 +127,8 @@ def retried(message: Message, now: float, *, force: bool = False) -> Message:
 
 
 def released(message: Message, now: float) -> Message:
-    return replace(message, touched=now) if message.state == "queued" else message
+    return replace(message, touched=now, stuck="") if message.state in WAITING else message
 
 
 def _afresh(message: Message, now: float) -> Message:
-    return replace(message, touched=now, reason="", attempt=None, settled=None, late=0)
+    return replace(message, touched=now, reason="", stuck="", attempt=None, settled=None, late=0)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from actors import Actor, Refused, Serve
 from hub.outbox import messages
+from hub.outbox.after import ENDED_BADLY, let_down_by
 from hub.outbox.ledger import place
 from hub.outbox.post import Post
 from hub.store.records import Message
@@ -45,7 +46,16 @@ class Outbox(Actor):
     async def change_all(self, keys: Sequence[str], step: Step) -> list[Message]:
         before = [await self._post.find(key) for key in keys]
         after = [*map(step, before)]
-        await self._save([new for old, new in zip(before, after, strict=True) if new != old])
+        changes = [(old, new) for old, new in zip(before, after, strict=True) if new != old]
+        failed = [new for old, new in changes if new.outcome != old.outcome and new.outcome in ENDED_BADLY]
+        # In the same write, or the next turn could make it seem that all had gone well.
+        stuck = [
+            messages.let_down(each, why)
+            for turn in failed
+            for each in self._ledger.messages.values()
+            if each.after and (why := let_down_by(turn, each))
+        ]
+        await self._save([*stuck, *(new for _, new in changes)])
         return after
 
     async def fall_due(self, key: str) -> None:

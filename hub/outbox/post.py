@@ -8,7 +8,8 @@ from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING, Any
 
 from actors import Ref, Refused, Supervisor
-from hub.outbox.holds import awaited, next_of, set_aside_in
+from hub.outbox.after import awaited
+from hub.outbox.holds import next_of, set_aside_in
 from hub.outbox.ledger import Ledger
 from hub.outbox.limits import Limits
 from hub.outbox.messages import TROUBLED
@@ -51,14 +52,13 @@ class Post:
             raise Refused(f"no message has the id {key!r}; see `roost outbox --all`")
         return message
 
-    async def finished(self, key: str, *, or_gone: bool = False) -> Message:
-        """Wait until its turn has ended, or it is clear that it starts none, or perhaps until its session has gone."""
+    async def finished(self, key: str, *, or_stalled: bool = False) -> Message:
+        """Wait until its turn has ended, or it is clear that it starts none, or perhaps none without a person."""
         session = (await self.find(key)).session
         while True:
             changed, message = self.services.board.change_of(session), await self.find(key)
-            entry = self.services.board.sessions.get(session)
-            gone = or_gone and message.state == "queued" and not (entry and entry.running)
-            if gone or message.outcome or message.state in (*TROUBLED, "cancelled"):
+            stalled = or_stalled and (message.stuck or (message.state == "queued" and self.set_aside(message)))
+            if stalled or message.outcome or message.state in (*TROUBLED, "cancelled"):
                 return message
             await changed.wait()
 
@@ -79,7 +79,9 @@ class Post:
         sessions, queue = self.services.board.sessions, self.ledger.of(message.session)
         if message.state == "scheduled" and message.after and message.due <= time.time():
             hold = awaited(message, sessions.get(message.after), self.ledger.of(message.after))
-            return ("held" if hold and hold.needs_a_person else "scheduled"), hold.reason if hold else ""
+            if hold and hold.kind == "failure":
+                return "held", f"{hold.reason}; `roost outbox retry {message.id}` sends it anyway"
+            return "held" if hold and hold.kind == "person" else "scheduled", hold.reason if hold else ""
         if message.state == "queued":
             reason = self.set_aside(message) or queue.hold
             return ("held" if reason else "queued"), reason

@@ -16,7 +16,7 @@ import trio
 from actors import Wakeup
 from harnesses.definition import Input
 from harnesses.screens import box_text
-from hub.sessions.draft import ENTER, Draft, after
+from hub.sessions.draft import EMPTIES, ENTER, Draft, after
 from hub.sessions.receipts import squeezed
 from hub.terminal.decoder import Decoder, Event, Paste, Text
 from hub.terminal.emulator import CURSOR_SHOWN
@@ -27,6 +27,7 @@ from hub.terminal.terminal import Terminal
 Content = Literal["hidden", "empty", "draft", "ours"]
 
 TAIL = 16
+TAKEN_WITHIN = 0.5  # A draft that still shows this long after its Enter has stayed in the box.
 FOUND_WITHIN = 2  # An agent may say that it is idle before it has drawn its box.
 
 
@@ -48,31 +49,40 @@ class Pasted:
 
 
 class InputBox:
-    def __init__(self, terminal: Terminal, note: Path) -> None:
-        """`note` tells the next daemon that there is a draft. It never holds the keys, which may be a password."""
+    def __init__(self, terminal: Terminal, folder: Path) -> None:
+        """Notes in `folder` tell the next daemon what is in the box. None holds keys, which may be a password."""
         self.rules = Input()
         self.found = False  # The rules have matched a screen of this run.
         self.reports_state = False
         self.stuck_since: float | None = None
         self.draft, self.last_key = Draft(), -math.inf
         self.pasted: Pasted | None = None
-        self._terminal, self._note, self._decoder = terminal, note, Decoder()
+        self._terminal, self._decoder = terminal, Decoder()
+        self._draft_note, self._paste_note = trio.Path(folder, "draft"), trio.Path(folder, "leftover")
+        self._paste_noted = False
+        self._ended: tuple[str, Entered] | None = None  # The last draft, and the key that should have emptied the box.
         self._empty_row: str | None = None
         self._written_then, self._doubtful, self._to_note = 0, False, Wakeup()
 
     async def run(self, task_status: trio.TaskStatus[None]) -> None:
         with suppress(OSError):
-            row = await trio.Path(self._note).read_text(errors="replace")
+            row = await self._draft_note.read_text(errors="replace")
             self._empty_row = None if row == self._row() else row  # A program that shows no typing shows no erasing.
             self.draft, self.last_key = Draft("?", exact=False), time.monotonic()
-        noted = bool(self.draft)
+        with suppress(OSError):
+            self.pasting(await self._paste_note.read_text(errors="replace"), earlier=True)
+            self._paste_noted = True
+        noted, note = bool(self.draft), self._draft_note
         task_status.started()
         while True:
             await self._to_note.wait()
-            if noted != (noted := bool(self.draft)):
-                with suppress(OSError):
-                    note = trio.Path(self._note)
+            with suppress(OSError):
+                if noted != (noted := bool(self.draft)):
                     await (note.write_text(self._empty_row or "", errors="replace") if noted else note.unlink())
+            with suppress(OSError):
+                if self._paste_noted and not self.pasted:
+                    self._paste_noted = False
+                    await self._paste_note.unlink()
 
     # The person
 
@@ -86,11 +96,21 @@ class InputBox:
     def take(self, event: Event) -> None:
         """A key that went to the box, and not to a dialog."""
         self._settle_doubt()
+        if (stayed := self._stayed()) and time.monotonic() > stayed[1].at + TAKEN_WITHIN:
+            self.draft = Draft(stayed[0])  # Not by `_set`, which would take the present row for the empty one.
+            self._to_note.set()
+        self._ended = (self.draft.text, self._entered()) if event in EMPTIES else None
         if pasted := self.pasted:
             if event == ENTER and not pasted.touched:
                 self.entering()
             pasted.touched |= event != ENTER
         self._set(after(self.draft, event))
+
+    def _stayed(self) -> tuple[str, Entered] | None:
+        """The last draft, if the program has done nothing about the key that ended it."""
+        ended = self._ended
+        waits = ended and ended[1].starts == self._terminal.screen.starts and self._terminal.ready
+        return ended if ended and waits and self._before_cursor(ended[0]) else None
 
     def doubt(self) -> None:
         """A program has had the keyboard, and may have used the keys up."""
@@ -118,12 +138,26 @@ class InputBox:
 
     def pasting(self, text: str, *, earlier: bool = False) -> None:
         """If it was pasted `earlier`, by another daemon, whatever else the box may hold is taken for a person's."""
-        self.pasted = Pasted(text, None if earlier else self._row())
+        self.pasted, self._ended = Pasted(text, None if earlier else self._row()), None
         self.pasted.touched = earlier and (bool(self.draft) or not self._may_show(text))
 
     def entering(self) -> None:
         if self.pasted:
-            self.pasted.entered = Entered(time.monotonic(), self._terminal.screen.starts)
+            self.pasted.entered = self._entered()
+
+    def _entered(self) -> Entered:
+        return Entered(time.monotonic(), self._terminal.screen.starts)
+
+    async def leave_paste(self) -> None:
+        """It may stay in the box for longer than this daemon runs."""
+        if self.pasted:
+            with suppress(OSError):
+                await self._paste_note.write_text(self.pasted.text, errors="replace")
+                self._paste_noted = True
+
+    def paste_is_gone(self) -> None:
+        self.pasted = None
+        self._to_note.set()
 
     # Looking
 
@@ -182,13 +216,11 @@ class InputBox:
         return "draft" if text else "empty"
 
     def _look_at_cursor(self) -> Content:
-        row, screen = self._row(), self._terminal.screen
+        row = self._row()
         self._settle_doubt()
-        if not self.draft.exact:
-            redrawn = screen.written > self._written_then and self._terminal.emulator.mode(CURSOR_SHOWN)
-            if (redrawn and row == self._empty_row) if self.draft.text else self._empty_row in (row, None):
-                self._set(Draft())
-        if self.draft:
+        if not self.draft.exact and self._looks_erased(row):
+            self._set(Draft())
+        if self.draft or self._stayed():
             return "draft"
         if not (pasted := self.pasted):
             return "empty"
@@ -197,6 +229,12 @@ class InputBox:
         shown = (row == pasted.row and bool(row)) or (row != pasted.row_before and self._before_cursor(pasted.text))
         pasted.seen |= shown
         return ("draft" if pasted.touched else "ours") if shown else "empty"
+
+    def _looks_erased(self, row: str | None) -> bool:
+        if not self.draft.text:
+            return self._empty_row in (row, None)
+        redrawn = self._terminal.screen.written > self._written_then and self._terminal.emulator.mode(CURSOR_SHOWN)
+        return redrawn and row == self._empty_row
 
     def _text(self) -> str | None:
         return box_text(self.rules, self._terminal.screen.glance())

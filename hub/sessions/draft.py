@@ -7,6 +7,7 @@ from hub.terminal.decoder import Event, Paste, Text
 from hub.terminal.keys import ALT, CTRL, SHIFT, Key
 
 ENTER, INTERRUPTS = Key("Enter"), (Key("Escape"), Key("c", CTRL))
+EMPTIES = (ENTER, Key("c", CTRL))
 _NEW_LINE = (Key("Enter", SHIFT), Key("Enter", ALT), Key("j", CTRL))
 _ERASES = {Key("u", CTRL): re.compile(r"[^\n]*"), Key("w", CTRL): re.compile(r"\s*\S*")}  # Read backwards.
 _CHANGE_NOTHING = {Key(name) for name in ("Escape", "PageUp", "PageDown", "End", "Right")} | {Key("l", CTRL)}
@@ -29,7 +30,9 @@ def after(draft: Draft, event: Event) -> Draft:
             return Draft(text + re.sub(r"\r\n?", "\n", (data or b"").decode(errors="replace")), exact and bool(data))
         case Key() if event.types_text or event in _NEW_LINE:
             return Draft(text + (event.name if event.types_text else "\n"), exact)
-        case Key() if event in (ENTER, Key("c", CTRL)):
+        case Key() if event == ENTER and text.endswith("\\"):  # To most programs, that asks for another line.
+            return Draft(text + "\n", exact=False)
+        case Key() if event in EMPTIES:
             return Draft()
         case Key() if event in (Key("BSpace"), Key("h", CTRL)):
             return Draft(text[:-1]) if exact else draft

@@ -14,7 +14,7 @@ import trio
 
 from actors import Actor, Refused, Serve
 from harnesses.catalog import COMMAND, Catalog, is_agent, shipped
-from harnesses.launch import recognise
+from harnesses.launch import recognise, starts_agent
 from harnesses.shells import is_interactive_shell
 from hub.sessions.agent import Agent, Run
 from hub.sessions.digest import Gauge
@@ -116,6 +116,9 @@ class Session(Actor):
             await self._take_on(Run(name, harness, program.pid, program.env, record.cwd, record.launched, by_hand))
 
     async def _look_for_agent(self, front: Foreground) -> None:
+        line, self._watch.command_line = self._watch.command_line, ""
+        if line and starts_agent(await self._harnesses(), line):
+            self._watch.expect_agent()
         agent, before, self._in_front = self._watch.agent, self._in_front, front
         if front == before or (agent and agent.run.pid == front.pid):  # An agent may rename itself.
             return

@@ -10,9 +10,10 @@ import psutil
 import trio
 
 from harnesses.catalog import COMMAND
-from harnesses.shells import is_interactive_shell
+from harnesses.shells import SHELLS, is_interactive_shell
 from hub.sessions.status import Status
 from hub.terminal.encode import FOCUS_EVENTS, PASTE_END, wants_extended_keys
+from hub.terminal.screen import Marks
 from hub.terminal.terminal import Terminal
 
 SETTLE = 0.04  # Between reading a line and starting its command, a shell still has the terminal.
@@ -30,6 +31,10 @@ class Foreground(NamedTuple):
     command: tuple[str, ...] = ()
     is_shell: bool = False
 
+    @property
+    def is_script(self) -> bool:
+        return bool(self.command) and os.path.basename(self.command[0]) in SHELLS and not self.is_shell
+
 
 def foreground_of(terminal: Terminal) -> Foreground:
     if pid := terminal.foreground:
@@ -38,6 +43,13 @@ def foreground_of(terminal: Terminal) -> Foreground:
             name, command = process.name(), tuple(process.cmdline())
             return Foreground(pid, name, command, is_interactive_shell(COMMAND, [name.lstrip("-"), *command[1:]]))
     return Foreground(pid)
+
+
+def leads_session(pid: int) -> bool:
+    """If so, the terminal ends with it."""
+    with suppress(OSError):
+        return os.getsid(pid) == pid
+    return False
 
 
 class ShellWatch:
@@ -55,15 +67,26 @@ class ShellWatch:
         self._line_editors: set[str] = set()
         self._answered = terminal.screen.written > 0
         self._entered_at = 0.0
+        self._marks_at_enter: Marks | None = None
         self._stirred = trio.Event()
         terminal.listeners.append(self._on_output)
 
     def on_input(self, data: bytes) -> None:
         # So that `keys ... Enter` and then `wait` cannot find the prompt that was there before.
         entered = (b"\r" in data or b"\n" in data) and not data.endswith(PASTE_END)
+        if b"\x03" in data:  # Not every shell marks the prompt that follows Ctrl+C.
+            self._marks_at_enter = None
         if entered and self.status.state in ("idle", "starting"):
             self._answered, self._entered_at = False, time.monotonic()
+            self._marks_at_enter = self._terminal.screen.marks
             self._set(Status("working"))
+
+    @property
+    def asks_more(self) -> bool:
+        """Whether its prompt is for the rest of a command, as after an unclosed quote."""
+        screen = self._terminal.screen
+        ran_nothing = screen.marks is self._marks_at_enter and screen.marks.running is False
+        return self.status.state == "idle" and (screen.asks_more or ran_nothing)
 
     def _on_output(self) -> None:
         self._answered = True

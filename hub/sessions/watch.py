@@ -15,8 +15,9 @@ from hub.sessions.agent import Agent
 from hub.sessions.box import InputBox
 from hub.sessions.draft import ENTER, INTERRUPTS
 from hub.sessions.shell import ShellWatch, foreground_of
+from hub.sessions.speaker import Speaker
 from hub.sessions.status import Signal, Status, decide, from_report
-from hub.sessions.turns import BUSY, Turns
+from hub.sessions.turns import AT_REST, BUSY, Turns
 from hub.store.records import AgentFacts, SessionRecord
 from hub.terminal.encode import BRACKETED_PASTE
 from hub.terminal.terminal import Terminal
@@ -30,14 +31,15 @@ STEADY = 0.04  # A screen that is half redrawn can look idle.
 class Watch:
     def __init__(self, record: SessionRecord, terminal: Terminal, folder: Path) -> None:
         self.terminal, self.stirred = terminal, Wakeup()
-        self.box, self.turns = InputBox(terminal, folder / "draft"), Turns(record.agent, terminal.screen.starts)
+        self.box, self.turns = InputBox(terminal, folder), Turns(record.agent, terminal.screen.starts)
         self.shell: ShellWatch | None = None
         self.agent: Agent | None = None
         self.status = Status("starting")
         self.signals: list[Signal] = []
         self.listeners: list[Callable[[], None]] = []  # Told of each key and each look.
         self.look_again_at = math.inf
-        self._record, self._known = record, record.agent
+        self.command_line = ""  # The latest that its shell was given, until the session has looked at it.
+        self._record, self._known, self._speaker = record, record.agent, Speaker(terminal)
         self._hosted_until = record.agent.hosted_until
         self._looked_idle_at, self._finished, self._looked = math.inf, False, False
         self._reset: tuple[str, float | None] = "", None
@@ -81,6 +83,14 @@ class Watch:
         )
         return self._hosted_until == math.inf or bool(interactive)
 
+    def expect_agent(self) -> None:
+        """One has been started in this shell. It may fail before it is ever seen, and leave its prompts behind."""
+        self._hosted_until = math.inf
+
+    @property
+    def speaker_takes_pastes(self) -> bool:
+        return self.terminal.takes_pastes and not (self.terminal.screen.reports and self._speaker.has_gone())
+
     @property
     def part_is_blocked(self) -> bool:
         return bool(program_status.blocked_part(self.terminal.screen.reports))
@@ -94,7 +104,9 @@ class Watch:
                 self.turns.interrupt_pressed()
             if event == ENTER and self.box.draft and state != "blocked":
                 self.turns.person_prompted()
-                self._hosted_until = min(self._hosted_until, time.time()) if at_prompt else self._hosted_until
+                if at_prompt:
+                    self._hosted_until = min(self._hosted_until, time.time())
+                    self.command_line = self.box.draft.text
                 self.stirred.set()
             if state != "blocked":
                 self.box.take(event)
@@ -142,7 +154,11 @@ class Watch:
             return [Signal(shell.status)]
         signals = []
         if report := program_status.deciding(screen.reports):
-            signals.append(Signal(from_report(report, program_status.blocked_part(screen.reports)), screen.reported_at))
+            said = from_report(report, program_status.blocked_part(screen.reports))
+            if not (self._speaker.has_gone() and said.state in AT_REST):
+                signals.append(Signal(said, screen.reported_at))
+            elif not shell:
+                return [Signal(Status("unknown", "the program that last reported has gone"))]
         if self.agent:
             readable = self.terminal.ready and not screen.held_until()
             self._look_again_in(math.inf if readable else STEADY)

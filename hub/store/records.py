@@ -100,6 +100,7 @@ class Message(Struct, frozen=True, kw_only=True):
     due: float
     order: float  # Its place in the queue: its due time, unless it was moved.
     after: str | None = None  # A session whose turns must end first.
+    stuck: str = ""  # How one of those turns went wrong.
     expires: float | None = None
     steer: bool = False
     force: bool = False

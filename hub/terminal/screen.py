@@ -26,7 +26,7 @@ LONGEST_HOLD = 1.0
 FRAME = 1 / 60
 
 # The library has no callback for a full reset, or for a shell's marks.
-_RESET_OR_MARK = re.compile(rb"\x1b(?:c|\]133;(?:([AC])|D(?:;(\d{1,3})|;?)[\a\x1b;]))")
+_RESET_OR_MARK = re.compile(rb"\x1b(?:c|\]133;(?:([AC]|P;k=s)|D(?:;(\d{1,3})|;?)[\a\x1b;]))")
 _LONGEST_MARK = 12
 _LOST = b"\x1b[2m[Roost could not restore this screen. The program was not touched.]\x1b[0m\r\n"
 
@@ -52,7 +52,7 @@ class Screen:
         self.on_copy: Callable[[str], None] = _ignore
         self.watched = self._reports_status = False
         # Counted, because a turn may begin and end between two looks.
-        self.starts, self.started_at, self.reported_at = 0, 0.0, 0.0
+        self.starts, self.started_at, self.reported_at, self.reports_heard = 0, 0.0, 0.0, 0
         self.unanswered: list[bytes] = []  # Replies that the last daemon did not live to send.
         self._tail, self._held_at, self._pictured_at = b"", time.monotonic(), 0.0
 
@@ -78,6 +78,7 @@ class Screen:
             self.emulator.listen(self)
             self.reports = msgspec.convert(checkpoint.facts["reports"], dict[str, Report])
             self.marks = msgspec.convert(checkpoint.facts.get("marks", {}), Marks)
+            self.asks_more: bool = checkpoint.facts.get("asks_more", False)  # The latest mark is a second prompt's.
             self.title = self.emulator.title
 
         if self._recording.empty:
@@ -133,6 +134,7 @@ class Screen:
             "scrollback": self._scrollback,
             "reports": msgspec.to_builtins(self.reports),
             "marks": msgspec.to_builtins(self.marks),
+            "asks_more": self.asks_more,
         }
         try:
             self._recording.checkpoint(Checkpoint(facts, self.emulator.snapshot()))
@@ -151,7 +153,10 @@ class Screen:
         self.emulator.feed(recent[done:])
 
     def _take_mark(self, found: re.Match[bytes]) -> None:
-        if found[0] == b"\x1bc":
+        self.asks_more = found[1] == b"P;k=s"
+        if self.asks_more:
+            self.on_status()
+        elif found[0] == b"\x1bc":
             self._report({})
         elif found[1] == b"A":
             self.marks = Marks(False, self.marks.code)
@@ -223,6 +228,7 @@ class Screen:
         if body.startswith(b"?"):
             self.reply(b"\x1b]%b;%b%b" % (number, program_status.QUERY_REPLY, terminator))
         elif report := program_status.parse(body):
+            self.reports_heard += 1
             self._report(program_status.apply(self.reports, report))
 
     def _report(self, reports: dict[str, Report]) -> None:

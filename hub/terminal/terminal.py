@@ -12,7 +12,7 @@ import trio
 
 from actors import Refused, Wakeup
 from hub.terminal.emulator import Colours, Size
-from hub.terminal.encode import COLOUR_REPORTS
+from hub.terminal.encode import BRACKETED_PASTE, COLOUR_REPORTS
 from hub.terminal.io import TURN, Outlet, keyboards
 from hub.terminal.recording import READ
 from hub.terminal.screen import Screen
@@ -201,6 +201,11 @@ class Terminal:
         with suppress(termios.error):
             return self.master is not None and not termios.tcgetattr(self.master)[3] & termios.ICANON
         return False
+
+    @property
+    def takes_pastes(self) -> bool:
+        """As an agent's input box does, and a question that is answered with a line or a key does not."""
+        return self.raw and self.emulator.mode(BRACKETED_PASTE)
 
     def catch_up(self) -> bool:
         """Take in what the program has written by this instant, and say whether that is now all on the screen."""

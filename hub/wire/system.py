@@ -50,6 +50,7 @@ else:
     def unread_input(master: int) -> int:
         """How many bytes wait in the kernel for the program on a terminal's other side."""
         import fcntl
+        import select
         import termios
 
         try:
@@ -57,6 +58,9 @@ else:
         except OSError:
             return 0
         try:
+            poll = select.poll()
+            poll.register(other_side)
+            poll.poll(0)  # It makes the kernel hand over what was written a moment ago, which would not be counted.
             return int.from_bytes(fcntl.ioctl(other_side, termios.FIONREAD, bytes(4)), sys.byteorder)
         finally:
             os.close(other_side)

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.agent import Agent
+from tests.support.agent import Agent, install
 from tests.support.roost import eventually
 
 LINES = "\n".join(f"line {number}" for number in range(120))
@@ -54,6 +54,25 @@ def test_an_unconfirmed_prompt_is_not_sent_again_and_is_not_glued_to_the_next(ro
     assert (agent.submissions, roost.message(first)["state"]) == (["second"], "unconfirmed")
     roost.run("outbox", "retry", first)
     agent.has("second", "first")
+
+
+def test_an_unconfirmed_prompt_is_not_glued_to_the_next_after_a_restart_either(roost, echo):
+    agent = Agent(roost, echo=echo, deaf_for=1000)
+    roost.becomes(agent.send("first"), "unconfirmed")
+    roost.kill("pid")
+    agent.do("set", deaf_for=0)
+    agent.send("second")
+    agent.has("second")
+
+
+def test_evidence_of_a_text_is_none_of_what_it_was_edited_to(roost):
+    agent = Agent(roost, how="harness", receipts=False)
+    roost.becomes(key := agent.send("old"), "unconfirmed")
+    roost.run("outbox", "edit", key, "new")
+    agent.do("acknowledge", text="old")
+    agent.do("set", receipts=True)
+    roost.run("send", "agent", "next", "--wait")
+    assert roost.message(key)["state"] == "unconfirmed"
 
 
 def test_a_persons_enter_on_an_unconfirmed_paste_delivers_it(roost):
@@ -140,6 +159,14 @@ def test_a_paste_that_waits_for_a_dialog_can_be_cancelled(roost):
     agent.has("next")
 
 
+def test_a_paste_that_waits_for_a_dialog_expires(roost):
+    agent = Agent(roost, on_paste={"do": "dialog"})
+    roost.becomes(agent.send("never", "--expire", 3), "expired", "dialog")
+    agent.do("report", state="idle")
+    agent.send("next")
+    agent.has("next")
+
+
 def test_a_dialog_after_a_swallowed_enter_gets_no_second_one(roost):
     agent = Agent(roost, deaf_for=1000)
     key = agent.send("hello")
@@ -163,6 +190,61 @@ def test_an_agent_that_exits_after_the_paste_leaves_its_shell_no_enter(roost):
     roost.becomes(agent.send("touch ran"), "failed", "Enter was not pressed")
     roost.becomes(agent.send("touch ran", "--force"), "held", "exited to the shell")
     assert not (roost.project / "ran").exists()
+
+
+@pytest.mark.parametrize(("how", "then"), [("shell", ""), ("script", "; exec bash --norc")])
+def test_an_agent_that_dies_in_the_middle_of_a_paste_leaves_its_shell_no_line_to_run(roost, how, then):
+    agent = Agent(roost, how=how, then=then, on_input={"do": "exit"})
+    roost.becomes(agent.send("\n".join(["touch ran"] * 2000)), "failed", "Enter was not pressed")
+    roost.run("keys", "agent", "C-c")
+    roost.type("agent", "echo $((6 * 7))")
+    roost.wait("agent", match="^42")
+    assert not (roost.project / "ran").exists()
+
+
+def test_many_lines_reach_an_agent_in_a_shell_as_one_paste(roost):
+    agent = Agent(roost, how="shell")
+    roost.becomes(agent.send(LINES), "delivered")
+    assert agent.submissions == agent.pastes == [LINES]
+
+
+@pytest.mark.parametrize("how", ["shell", "script"])
+def test_what_a_dead_agent_said_does_not_count_for_the_program_after_it(roost, how):
+    agent = Agent(roost, how=how, then="; sh -c 'echo Type a name; head -c1 >answer'")
+    agent.do("exit")
+    roost.wait("agent", match="Type a name")
+    key = agent.send("hello")
+    roost.becomes(key, "held", "working" if how == "shell" else "unknown")
+    assert (roost.project / "answer").read_text() == ""
+
+
+@pytest.mark.parametrize("by", ["keys", "send"])
+def test_a_prompt_for_an_agent_that_fails_to_start_is_not_run_by_the_shell(roost, by):
+    roost.configure({"outbox.typing-pause": 0})
+    install(roost)
+    (roost.bin / "mock-agent").unlink()
+    roost.new("sh")
+    roost.wait("sh", until="idle")
+    roost.type("sh", "cd . && mock-agent") if by == "keys" else roost.run("send", "sh", "A=1 mock-agent")
+    failed = roost.run("send", "sh", "touch ran", "--wait", check=False)
+    assert "exited to the shell" in failed.stderr
+    assert not (roost.project / "ran").exists()
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_nothing_is_added_to_a_persons_unfinished_command(roost, shell):
+    if not (path := shutil.which(shell)):
+        pytest.skip(f"{shell} is not installed")
+    (roost.home / ".zshrc").touch()
+    roost.configure({"outbox.typing-pause": 0})
+    roost.new("sh", env={"SHELL": path})
+    roost.wait("sh", until="idle")
+    roost.type("sh", "echo 'one")
+    key = roost.json("send", "sh", "cat out")["id"]
+    roost.becomes(key, "held", "unfinished command")
+    roost.type("sh", "two' > out")
+    roost.becomes(key, "delivered")
+    assert (roost.project / "out").read_text() == "one\ntwo\n"
 
 
 def test_a_prompt_for_an_agent_never_reaches_its_shell_and_holds_up_no_command(roost):
@@ -213,7 +295,9 @@ def test_a_command_that_fails_or_is_incomplete_says_so(roost):
     assert (failed.returncode, failed.stdout) == (1, "before\n")
     assert "status 3" in failed.stderr
     assert "unclosed quote" in roost.run("send", "sh", "echo it's", "--wait", check=False).stderr
+    assert "a part of it ran" in roost.run("send", "sh", "true\necho it's", "--wait", check=False).stderr
     assert roost.run("send", "sh", "echo 'a\nb'", "--wait").stdout == "a\nb\n"
+    assert "as a shell command" in roost.run("send", "sh", "ls", "--in", "1h").stdout
 
 
 # Drafts
@@ -230,6 +314,18 @@ def test_a_draft_holds_a_message_until_it_is_erased_and_a_hint_does_not(roost, e
     assert agent.pastes == []
     roost.run("keys", "agent", "BSpace")
     agent.has("hello")
+
+
+def test_a_draft_whose_enter_was_swallowed_is_still_a_draft(roost):
+    roost.configure({"outbox.typing-pause": 0})
+    agent = Agent(roost, deaf_for=1e12)
+    roost.run("keys", "agent", "--text", "half")
+    roost.wait("agent", match="half")
+    roost.run("keys", "agent", "Enter")
+    roost.becomes(agent.send("hello"), "held", "draft")
+    agent.do("set", deaf_for=0)
+    roost.run("keys", "agent", "Enter")
+    agent.has("half", "hello")
 
 
 def test_nothing_is_sent_just_after_a_persons_key(roost):
@@ -270,7 +366,7 @@ def test_a_draft_that_cannot_be_read_exactly_is_left_alone(roost):
     roost.configure({"outbox.typing-pause": 0, "outbox.draft-patience": 0})
     agent = Agent(roost)
     roost.run("keys", "agent", "Left", "--text", "half")
-    roost.becomes(agent.send("hello", "--force"), "held", "draft")
+    roost.becomes(agent.send("hello", "--force"), "held", "cannot be put aside")
     roost.run("keys", "agent", "Enter")
     agent.has("half", "hello")
 
@@ -316,7 +412,7 @@ def test_a_queue_survives_a_restart_in_order(roost):
 
 
 DIE_AT = """
-import os, pathlib
+import inspect, os, pathlib
 from hub.outbox import hands, outbox
 def dying(owner, name, when, after):
     real, flag = getattr(owner, name), pathlib.Path(os.environ["HOME"], "died")
@@ -330,9 +426,10 @@ def dying(owner, name, when, after):
         die(*args)
     async def slow(self, *args):
         after or die(*args)
-        await real(self, *args)
+        result = await real(self, *args)
         die(*args)
-    setattr(owner, name, slow if name == "_save" else plain)
+        return result
+    setattr(owner, name, slow if inspect.iscoroutinefunction(real) else plain)
 def saving(state):
     return lambda changed: any(each.state == state for each in changed)
 """
@@ -344,8 +441,8 @@ def saving(state):
     [
         ("outbox.Outbox, '_save', saving('queued')", False),
         ("outbox.Outbox, '_save', saving('queued')", True),
-        ("hands.Hands, 'paste', bool", False),
-        ("hands.Hands, 'paste', bool", True),
+        ("hands.Hands, 'paste', lambda *_: True", False),
+        ("hands.Hands, 'paste', lambda *_: True", True),
         ("hands.Hands, 'submit', bool", False),
         ("hands.Hands, 'submit', bool", True),
         ("outbox.Outbox, '_save', saving('delivered')", False),

@@ -1,6 +1,7 @@
 """When messages go, in what order, and what a person can do about it."""
 
 import json
+import os
 import subprocess
 import time
 from datetime import datetime, timedelta
@@ -95,9 +96,63 @@ def test_after_waits_for_the_other_sessions_queued_turns(roost):
     roost.becomes(key, "held", "out of memory")
     builder.send("again")
     builder.has("one", "two", "again")
-    assert reviewer.submissions == ["meanwhile"]
     builder.do("finish")
+    roost.wait("builder")
+    roost.run("daemon", "restart")
+    roost.becomes(key, "held", f"roost outbox retry {key}")
+    assert reviewer.submissions == ["meanwhile"]
+    roost.run("outbox", "release", "reviewer")
     reviewer.has("meanwhile", "review")
+
+
+def test_after_holds_if_any_of_the_commands_before_it_fails(roost):
+    Agent(roost)
+    roost.new("sh")
+    roost.run("send", "sh", "until [ -e go ]; do sleep 0.05; done; false")
+    last = roost.json("send", "sh", "true")["id"]
+    waiting = roost.start("send", "agent", "review", "--after", "sh", "--wait")
+    eventually(lambda: roost.json("outbox", "--to", "agent"))
+    (roost.project / "go").touch()
+    assert waiting.wait(30) == 1
+    assert "status 1" in waiting.stderr.read()
+    roost.becomes(last, "delivered")
+    roost.wait("sh")
+    assert [row["state"] for row in roost.json("outbox")] == ["held"]
+
+
+@pytest.mark.parametrize("how", ["close", "shutdown"])
+def test_after_holds_if_the_turn_is_cut_off_though_the_session_comes_back(roost, how):
+    Agent(roost, "builder", how="harness", turn=None)
+    reviewer = Agent(roost, "reviewer", how="harness")
+    roost.type("builder", "build")
+    roost.wait("builder", until="working")
+    key = reviewer.send("review", "--after", "builder")
+    for command in (
+        (("close", "builder"), ("resume", "builder")) if how == "close" else (("shutdown",), ("daemon", "start"))
+    ):
+        roost.run(*command)
+    roost.wait("builder", until="idle")
+    roost.becomes(key, "held", "sends it anyway")
+    roost.run("outbox", "retry", key)
+    reviewer.has("review")
+
+
+def test_after_holds_while_an_earlier_prompt_is_unconfirmed(roost):
+    builder, reviewer = Agent(roost, "builder", deaf_for=1000), Agent(roost, "reviewer")
+    roost.becomes(lost := builder.send("build"), "unconfirmed")
+    roost.becomes(reviewer.send("review", "--after", "builder"), "held", "unconfirmed")
+    roost.run("outbox", "cancel", lost)
+    reviewer.has("review")
+
+
+def test_a_turn_that_is_done_just_before_its_program_exits_ended_well(roost):
+    script = r"s() { printf '\033]7501;state=%s\033\\' $1; }; s idle; read x; s working; read x <go; echo ok; s done"
+    os.mkfifo(roost.project / "go")
+    roost.new("once", "sh", "-c", script)
+    waiting = roost.start("send", "once", "hello", "--wait")
+    eventually(lambda: [row["state"] for row in roost.json("outbox", "--all")] == ["delivered"])
+    (roost.project / "go").write_text("\n")
+    assert (waiting.wait(30), waiting.stdout.read()) == (0, "ok\n")
 
 
 def test_after_a_command_waits_for_it_to_pass(roost):
@@ -204,6 +259,9 @@ def test_bad_input_is_refused_with_the_cause_and_queues_nothing(roost):
         (("agent,nobody", "hi"), "no session is named 'nobody'"),
         (("agent", " \n"), "empty"),
         (("agent", "-"), "empty"),
+        (("agent", "hi", "--after", ""), "no session is named ''"),
+        (("agent", "hi", "--timeout", "5"), "only with --wait"),
+        (("agent", "hi", "--expire", "0"), "never be sent"),
         (("agent", "hi", "--at", "2020-01-01T09:00"), "past"),
         (("agent", "hi", "--at", "6"), "morning or evening"),
         (("agent", "hi", "--at", "6pm", "--in", "5m"), "not both"),

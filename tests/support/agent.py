@@ -42,10 +42,10 @@ def install(roost, more=""):
 
 class Agent:
     """`how` is "command" for a program with only OSC 7501, "harness" for the `mock` harness, or "shell" or "by hand"
-    for the same two started in a shell.
+    for the same two started in a shell, or "script" for the first in one. `then` is what follows it there.
     """
 
-    def __init__(self, roost, name="agent", how="command", env=None, **habits):
+    def __init__(self, roost, name="agent", how="command", env=None, then="", **habits):
         self.roost, self.name, self.folder = roost, name, roost.home / "agents" / name
         self.folder.mkdir(parents=True)
         os.mkfifo(self.folder / "orders")
@@ -56,12 +56,14 @@ class Agent:
             install(roost)
         if how == "harness":
             self.id = roost.json("new", "mock", "--name", name, env=env)["id"]
+        elif how == "script":
+            self.id = roost.new(name, "sh", "-c", shlex.join(self.command) + then, env=env)["id"]
         else:
             self.id = roost.new(name, *self.command * (how == "command"), env=env)["id"]
         (roost.home / "agents" / self.id).write_text(name)  # A resumed one has the same id, and another environment.
         if how in ("shell", "by hand"):
             roost.wait(name, until="idle")
-            roost.type(name, shlex.join(self.command) if how == "shell" else "mock-agent")
+            roost.type(name, shlex.join(self.command) + then if how == "shell" else "mock-agent")
         eventually(lambda: self.logged("state"))
         if habits.get("reports", True):
             eventually(lambda: roost.json("explain", name)["source"] == "OSC 7501")

@@ -24,6 +24,7 @@ HABITS = {
     "receipts": True,  # With hooks, it tells of each prompt.
     "reading": True,
     "on_paste": None,  # An order that it carries out when a paste ends.
+    "on_input": None,  # One that it carries out at the first byte that it reads.
     "conversation": None,
 }
 
@@ -155,6 +156,9 @@ class Mock:
                 for line in lines:
                     self.obey(json.loads(line))
                     self.log("obeyed")
+            elif ready and self.habits["on_input"]:
+                os.read(0, 40)
+                self.obey(self.habits["on_input"])
             elif ready:
                 typed, at = typed + os.read(0, 1 << 16), 0
                 while b"\x1b[201~" in typed[at:] or not typed.startswith(b"\x1b[200~", at):
