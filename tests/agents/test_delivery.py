@@ -147,7 +147,7 @@ def test_answers_costs_and_the_conversation_survive_a_kill_and_a_shutdown(trial,
     eventually(lambda: roost.json("usage")["total"]["output"] >= 120)
 
 
-def test_started_by_hand_it_is_recognised_and_its_shell_gets_no_prompt(trial, roost, cli):
+def test_started_by_hand_it_is_recognised_and_takes_a_paste_line_by_line(trial, roost, model, cli):
     roost.new(name := "agent")
     trial.name = name
     roost.wait(name, until="idle")
@@ -156,6 +156,11 @@ def test_started_by_hand_it_is_recognised_and_its_shell_gets_no_prompt(trial, ro
     )
     eventually(lambda: roost.row(name)["harness"] == cli.name)
     assert trial.ask("say-one").stdout == f"{answer('one')}\n"
+    trial.send(3)
+    trial.drained()
+    for tag, (_, text) in trial.sent.items():
+        (arrival,) = model.heard(f"begin-{tag}")
+        assert squeezed(text) in squeezed(arrival.text), tag
 
 
 def test_an_error_fails_the_wait_and_an_interrupt_pauses_the_queue(trial, roost, model, cli):
