@@ -1,14 +1,20 @@
-"""Masking secrets in what leaves the place where it was said. The first call is slow: make it on a thread."""
+"""Masking secrets in what leaves the place where it was said."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
+from typing import TYPE_CHECKING
 
-import regex
+if TYPE_CHECKING:
+    import regex
 
 MASK = "[masked]"
 SHORTEST_VALUE = 8
 
-_SECRET_NAME = regex.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", regex.IGNORECASE)
+_SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSW", "CREDENTIAL")
+# These say where a secret is, or which one is meant.
+_HARMLESS_ENDINGS = ("_FILE", "_PATH", "_DIR", "_NAME", "KEYRING_CONTROL")
+_PASSWORD_IN_ADDRESS = r"://[^/:@\s]*:([^/@\s]+)@"
 # Where the library finds only a first line, or has no pattern.
 _MORE = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)",
@@ -22,6 +28,7 @@ _NOT_SECRETS = ("IPPublicDetector",)
 
 @cache
 def _patterns() -> list["regex.Pattern[str]"]:
+    import regex
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
     every: dict[str, type] = get_mapping_from_secret_type_to_class()
@@ -32,12 +39,51 @@ def _patterns() -> list["regex.Pattern[str]"]:
 
 
 def secrets_in(env: Mapping[str, str]) -> list[str]:
-    return [value for name, value in env.items() if len(value) >= SHORTEST_VALUE and _SECRET_NAME.search(name)]
+    found = []
+    for name, value in env.items():
+        if any(word in name.upper() for word in _SECRET_WORDS) and not name.upper().endswith(_HARMLESS_ENDINGS):
+            found.append(value)
+        elif "@" in value:
+            found += re.findall(_PASSWORD_IN_ADDRESS, value)
+    return [value for value in found if len(value) >= SHORTEST_VALUE]
 
 
 def masked(text: str, known: Iterable[str] = ()) -> str:
-    for value in known:
-        text = text.replace(value, MASK)
+    """Less the known values, and what has the shape of a key. The first call is slow: make it on a thread."""
+    text = without(text, known)
     for pattern in _patterns() if len(text) >= SHORTEST_VALUE else ():
         text = pattern.sub(MASK, text, concurrent=True)
     return text
+
+
+def without(text: str, known: Iterable[str]) -> str:
+    for value in sorted(known, key=len, reverse=True):  # One may be a part of another.
+        text = text.replace(value, MASK)
+    return text
+
+
+class Sieve:
+    """Takes the known values out of a stream, wherever its pieces end. It holds back only what may begin one."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        # Latin-1 makes a character of each byte, so the stream need not be text.
+        self._known = [value.encode(errors="surrogateescape").decode("latin-1") for value in known]
+        self._held = ""
+
+    def feed(self, data: bytes) -> bytes:
+        text = without(self._held + data.decode("latin-1"), self._known)
+        cut = min((_unfinished(text, value) for value in self._known), default=len(text))
+        self._held = text[cut:]
+        return text[:cut].encode("latin-1")
+
+    def rest(self) -> bytes:
+        return self._held.encode("latin-1")
+
+
+def _unfinished(text: str, value: str) -> int:
+    """Where the text's end starts to look like the beginning of the value."""
+    at = max(len(text) - len(value), -1)
+    while (at := text.find(value[0], at + 1)) >= 0:
+        if value.startswith(text[at:]):
+            return at
+    return len(text)

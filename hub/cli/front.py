@@ -1,6 +1,5 @@
 """The actor that serves one client: it runs one command, and is never restarted, since that would run it twice."""
 
-import json
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +13,7 @@ from hub.cli.complete import complete
 from hub.cli.parse import Invocation, parse
 from hub.commands.call import BadUsage, Call, Reply, TimedOut
 from hub.jobs.office import Office
+from hub.pacing import paced_json
 from hub.sessions.environment import Surroundings
 from hub.text import plain
 from hub.wire import VERSION
@@ -103,7 +103,7 @@ class Front(Actor):
             reply = await invocation.command.run(call, **invocation.arguments)
             # If the daemon dies now, a command that is repeated must not print its reply a second time.
             waiting = ""
-            for chunk in _chunks(reply, as_json=call.as_json) if reply else ():
+            for chunk in _chunks(await _text(reply, as_json=call.as_json)) if reply else ():
                 if waiting:
                     await self._client.send({"resume": None})
                     await self._client.send({"out": waiting})
@@ -115,15 +115,18 @@ class Front(Actor):
                 self._services.stopping.set()
 
     async def _emit(self, as_json: bool, reply: Reply) -> None:
-        for chunk in _chunks(reply, as_json=as_json):
+        for chunk in _chunks(await _text(reply, as_json=as_json)):
             await self._client.send({"out": chunk})
 
     async def _complain(self, text: str, **more: int) -> None:
         await self._client.send({"err": f"roost: {plain(text)}\n", **more})
 
 
-def _chunks(reply: Reply, *, as_json: bool) -> Iterator[str]:
-    text = json.dumps(reply.data) if as_json else reply.text
+async def _text(reply: Reply, *, as_json: bool) -> str | list[str]:
+    return await paced_json(reply.data) if as_json else reply.text
+
+
+def _chunks(text: str | list[str]) -> Iterator[str]:
     lines = [text] * bool(text) if isinstance(text, str) else text
     for first in range(0, len(lines), LINES_AT_A_TIME):
         batch = "\n".join(lines[first : first + LINES_AT_A_TIME]) + "\n"

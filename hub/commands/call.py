@@ -87,10 +87,13 @@ class Call:
         if (entry := self.inside) and is_agent(entry.harness):
             return Caller(entry.name, entry.yolo)
         key = self.surroundings.env.get(SESSION_VARIABLE, "")
-        if key.startswith(RUN_PREFIX) and (run := self.office.active.get(key.removeprefix(RUN_PREFIX))) and run.harness:
-            record = self.office.jobs.get(run.job)
-            return Caller(f"{run.harness} of job {run.name}", bool(record and record.job.allow == "all"))
-        return None
+        if not key.startswith(RUN_PREFIX):
+            return None
+        if not (run := self.office.active.get(key.removeprefix(RUN_PREFIX))):
+            return Caller(f"what {key} left behind", yolo=False)  # It may be an agent's.
+        record = self.office.jobs.get(run.job)
+        yolo = bool(record and record.job.allow == "all")
+        return Caller(f"{run.harness} of job {run.name}", yolo) if run.harness else None
 
     def path(self, typed: str, base: str | None = None) -> str:
         if typed == "~" or typed.startswith("~/"):

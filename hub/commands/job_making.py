@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,14 +14,16 @@ import msgspec
 import trio
 
 from actors import Refused
-from harnesses.catalog import is_agent, shipped
+from harnesses.catalog import Catalog, is_agent, shipped
 from hub.commands.call import BadUsage, Call, Reply
 from hub.commands.table import Arg, command
 from hub.jobs import definition, reboot
 from hub.jobs.definition import ACTIONS, ONLY_WITH, TRIGGERS, BadJob, spelled
-from hub.jobs.files import JobFile, exported, job_from
+from hub.jobs.files import JobFile, exported, job_from, key_at_fault, with_choices
 from hub.jobs.foreman import Foreman
+from hub.jobs.report import some_of
 from hub.jobs.triggers import Trigger
+from hub.pacing import paced
 from hub.runner import placeholders
 from hub.sessions.environment import read_env_file
 from hub.sessions.launching import check_name, project_of
@@ -77,7 +80,8 @@ def _options(
 )
 async def add(call: Call, name: str, **options: Any) -> Reply:
     """Add a job: a trigger (--cron, --every or --watch) and an action (--harness, --to or a command)."""
-    return await _put(call, await _from_options(call, name, {}, options), new=True)
+    (added,) = await _put(call, [await _from_options(call, name, {}, options)], new=True)
+    return await _described(call, added)
 
 
 @command(
@@ -86,13 +90,14 @@ async def add(call: Call, name: str, **options: Any) -> Reply:
 async def edit(call: Call, name: str, **options: Any) -> Reply:
     """Change some of a job's options. It then has your present environment."""
     record = call.office.named(name)
-    return await _put(call, await _from_options(call, record.name, msgspec.to_builtins(record.job), options), new=False)
+    record = await _from_options(call, record.name, msgspec.to_builtins(record.job), options)
+    (edited,) = await _put(call, [record], new=False)
+    return await _described(call, edited)
 
 
 async def _from_options(call: Call, name: str, before: dict[str, Any], options: dict[str, Any]) -> JobRecord:
     unset = {each.lstrip("-") for each in options.pop("unset", ())}
     given = {spelled(key): value for key, value in options.items() if value not in (None, ()) and value is not False}
-    given |= {"events": given["events"].replace(" ", "").split(",")} if "events" in given else {}
     if unknown := sorted(unset - {*Job.__struct_encode_fields__}):
         raise BadUsage(f"--unset: a job has no option {unknown[0]!r}")
     # Another trigger or action replaces the old one, and the options that went only with that.
@@ -101,23 +106,26 @@ async def _from_options(call: Call, name: str, before: dict[str, Any], options: 
     unset |= {spelled(key) for key, owners in ONLY_WITH.items() if not remaining & {*owners}}
     try:
         job = job_from({key: value for key, value in before.items() if key not in unset} | given)
-        return await _record(call, name, job, call.path)
+        record = await _record(call, name, job, call.path, await _catalog(call, job, call.path))
+        if "until" in given and definition.ends(record.job) < time.time():
+            raise BadJob("until", f"{given['until']} is in the past; give a later --until")
+        return record
     except msgspec.ValidationError as error:
-        problem, _, key = str(error).partition(" - at `$.")
-        raise BadUsage(
-            f"--{key.rstrip('`').partition('[')[0]}: {problem.replace('Invalid enum', 'unknown')}; see --help"
-        ) from None
+        problem, key = str(error).partition(" - at `")[0], key_at_fault(error)
+        raise BadUsage(f"--{key}: {with_choices(problem, key)}") from None
     except BadJob as error:
         raise BadUsage(str(error)) from error  # A form finds the field at fault by it.
 
 
-async def _record(call: Call, name: str, job: Job, path: Callable[[str], str]) -> JobRecord:
+async def _catalog(call: Call, job: Job, path: Callable[[str], str]) -> Catalog:
+    return await call.office.catalog(msgspec.structs.replace(job, cwd=path(job.cwd)))
+
+
+async def _record(call: Call, name: str, job: Job, path: Callable[[str], str], catalog: Catalog) -> JobRecord:
     """Raises BadJob."""
     around, now = call.surroundings, time.time()
     check_name(name)
-    env = {**around.env, **await trio.to_thread.run_sync(read_env_file, job.env_file and path(job.env_file))}
-    catalog = await call.office.catalog(msgspec.structs.replace(job, cwd=path(job.cwd)))
-    job = await trio.to_thread.run_sync(definition.checked, job, path, env, catalog)
+    job = await trio.to_thread.run_sync(definition.checked, job, path, around.env, catalog)
     target = await call.session(job.to) if job.to else None
     return JobRecord(
         id=secrets.token_hex(4),
@@ -132,39 +140,56 @@ async def _record(call: Call, name: str, job: Job, path: Callable[[str], str]) -
     )
 
 
-async def _put(call: Call, record: JobRecord, *, new: bool) -> Reply:
-    office = call.office
-    before = next((each for each in office.jobs.values() if each.name == record.name), None)
-    trigger = await office.foreman.ask(Foreman.put, record, call.surroundings.env, new)
-    record = office.named(record.name)
-    if trigger and (trouble := await trigger.ask(Trigger.trouble, timeout=ARMS_WITHIN)):
-        await (
-            office.foreman.ask(Foreman.put, before, None, False)
-            if before
-            else office.foreman.ask(Foreman.remove, record.id)
-        )
-        raise Refused(trouble)
-    return await _described(call, record)
+async def _put(call: Call, records: list[JobRecord], *, new: bool) -> list[JobRecord]:
+    """All of them or, if one cannot be armed, none. Returns them as they then stand."""
+    office, known = call.office, {each.name: each for each in call.office.jobs.values()}
+    triggers = await office.foreman.ask(Foreman.put, records, call.surroundings.env, new, timeout=ARMS_WITHIN)
+    for record, trigger in zip(records, triggers, strict=True):
+        # A watch that was in trouble before is no reason to refuse a change that leaves it as it is.
+        same_watch = record.name in known and known[record.name].job.watch == record.job.watch
+        if trigger and (trouble := await trigger.ask(Trigger.trouble, timeout=ARMS_WITHIN)) and not same_watch:
+            await _take_back(call, records, known)
+            raise Refused(f"{record.name}: {trouble}")
+    return [office.jobs.get(known.get(each.name, each).id, each) for each in records]
 
 
-async def _described(call: Call, record: JobRecord) -> Reply:
+async def _take_back(call: Call, records: list[JobRecord], before: dict[str, JobRecord]) -> None:
+    foreman = call.office.foreman
+    earlier = [before[each.name] for each in records if each.name in before]
+    await foreman.ask(Foreman.put, earlier, None, False, timeout=ARMS_WITHIN)
+    for added in [each for each in records if each.name not in before]:
+        await foreman.ask(Foreman.remove, added.id)
+
+
+async def _described(call: Call, record: JobRecord, catalog: Catalog | None = None) -> Reply:
     job, zone = record.job, definition.zone(record.job, call.zone())
-    meaning, may = definition.trigger_in_words(record), definition.action_in_words(job, await call.office.catalog(job))
-    firings = await trio.to_thread.run_sync(lambda: [*islice(definition.firings(record, time.time()), 3)])
-    lacking = await reboot.lacking(call.surroundings.env) if not job.to or job.if_ else []
-    lacking = sorted({*lacking} - (await trio.to_thread.run_sync(read_env_file, job.env_file)).keys())
-    lines = [f"{record.name}: {meaning}" + f", but it is paused: {record.paused}" * bool(record.paused)]
+    meaning = definition.trigger_in_words(record)
+    may = definition.action_in_words(job, catalog or await call.office.catalog(job))
+    firings = [*islice(definition.firings(record, time.time()), 3)]
+    lacking = await _lacking(call, job)
+
+    lines = [f"{record.name}: {meaning}"]
     lines += [f"  {describe(datetime.fromtimestamp(each, zone), datetime.now(zone))}" for each in firings]
-    lines += ["It ends before its first firing."] * (not firings and not job.watch) + [may]
+    state, reason = call.office.state_of(record)
+    if state in ("paused", "troubled"):
+        lines.append(f"It is {state}: {reason}.")
+    elif state == "ended":
+        lines.append("It will not fire again before its end date.")
+    lines.append(may)
     if lacking:
-        named = ", ".join(lacking[:NAMED_VARIABLES]) + f" and {len(lacking) - NAMED_VARIABLES} more" * (
-            len(lacking) > NAMED_VARIABLES
-        )
+        named = some_of(lacking[:NAMED_VARIABLES], len(lacking))
         lines.append(f"After a reboot it would lack {named}. Put those that it needs in an --env-file.")
-    if spliced := sorted(placeholders.used_in(" ".join(job.command)) & {*placeholders.NAMES}):
-        lines.append(f"{{{spliced[0]}}} is not filled in for a command, which has it in $ROOST_{spliced[0].upper()}.")
+    for name in sorted(placeholders.used_in(" ".join((*job.command, job.if_ or ""))) & {*placeholders.NAMES}):
+        lines.append(f"{{{name}}} is not filled in for a command, which has it in $ROOST_{name.upper()}.")
     data = call.office.job_row(record, call.zone()) | {"meaning": meaning, "may": may, "lacking": lacking}
     return Reply(data, [*map(plain, lines)])
+
+
+async def _lacking(call: Call, job: Job) -> list[str]:
+    if job.to and not job.if_:  # It runs no program of its own.
+        return []
+    filed = await trio.to_thread.run_sync(read_env_file, job.env_file) if job.env_file else {}
+    return [name for name in await reboot.lacking(call.surroundings.env) if name not in filed]
 
 
 @command("job apply", "roost job apply jobs.toml", "roost job apply")
@@ -178,14 +203,21 @@ async def apply(
         read = await trio.to_thread.run_sync(JobFile, Path(path))
     except (OSError, ValueError, RecursionError) as error:
         raise Refused(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-    records = []
+    from_base = partial(call.path, base=base)
+    records, catalogs = [], dict[tuple[str | None, str], Catalog]()  # By harness and folder.
     for name, job in read.jobs.items():
         try:
-            records.append(await _record(call, name, job, lambda typed: call.path(typed, base)))
+            if (key := (job.harness, from_base(job.cwd))) not in catalogs:
+                catalogs[key] = await _catalog(call, job, from_base)
+            records.append(await _record(call, name, job, from_base, catalogs[key]))
         except (BadJob, Refused) as error:
             raise Refused(f"{path}: {read.place(name, getattr(error, 'key', ''))}: {error}") from None
-    replies = [await _put(call, record, new=False) for record in records]
-    return Reply([each.data for each in replies], [line for each in replies for line in (*each.text, "")][:-1])
+    rows, lines = [], list[str]()
+    async for record in paced(await _put(call, records, new=False)):
+        reply = await _described(call, record, catalogs.get((record.job.harness, record.job.cwd)))
+        rows.append(reply.data)
+        lines += (*reply.text, "")
+    return Reply(rows, lines[:-1] or "The file has no jobs.")
 
 
 async def _locate(call: Call, file: str | None) -> tuple[str, str]:
@@ -206,5 +238,5 @@ async def export(
 ) -> Reply:
     """Print jobs as a file that `roost job apply` takes."""
     records = [*map(call.office.named, names)] or [*call.office.jobs.values()]
-    data = {"jobs": {record.name: msgspec.to_builtins(record.job) for record in records}}
+    data = {"jobs": {record.name: msgspec.to_builtins(record.job) async for record in paced(records)}}
     return Reply(data, plain_lines(await trio.to_thread.run_sync(exported, records)))

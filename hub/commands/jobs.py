@@ -4,7 +4,8 @@ import codecs
 import math
 import re
 import time
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, tzinfo
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,10 +21,12 @@ from hub.commands.table import Arg, command
 from hub.jobs import definition
 from hub.jobs.foreman import Foreman
 from hub.jobs.office import iso
+from hub.jobs.report import dollars
 from hub.jobs.triggers import Trigger
+from hub.pacing import paced
 from hub.runner import DIFF, LOG
 from hub.sessions.keeper_link import RUN_PREFIX
-from hub.store.jobs import RunRecord
+from hub.store.jobs import Job, RunRecord
 from hub.store.store import Store
 from hub.text import plain, plain_lines
 from schedules.durations import spell_duration
@@ -44,31 +47,23 @@ def _count(text: str) -> int:
 @command("job ls", "roost job ls", for_agents=True, repeatable=True)
 async def ls(call: Call) -> Reply:
     """List the jobs, with their next firings and last outcomes."""
-    records, rows = sorted(call.office.jobs.values(), key=lambda record: record.name), []
-    for record in records:
-        rows.append(call.office.job_row(record, call.zone()))
-        await trio.lowlevel.checkpoint()
+    records = sorted(call.office.jobs.values(), key=lambda record: record.name)
+    rows = [call.office.job_row(record, call.zone()) async for record in paced(records)]
+    if call.as_json or not rows:
+        return Reply(rows, "No jobs. Add one with `roost job add`.")
 
-    def table() -> str:
-        cells = [
-            (
-                row["name"],
-                row["state"],
-                job.cron or (f"every {job.every}" if job.every else f"watch {call.shorten(job.watch or '')}"),
-                job.harness or (f"to {job.to}" if job.to else preview(" ".join(job.command), 30)),
-                _short(row["next"]),
-                row["last"],
-                row["reason"],
-            )
-            for row, job in zip(rows, (record.job for record in records), strict=True)
-        ]
-        return columns([("NAME", "STATE", "TRIGGER", "ACTION", "NEXT", "LAST", "WHY"), *cells])
+    def cells(row: dict[str, Any], job: Job) -> tuple[str, ...]:
+        trigger = job.cron or (f"every {job.every}" if job.every else f"watch {call.shorten(job.watch or '')}")
+        action = job.harness or (f"to {job.to}" if job.to else preview(" ".join(job.command), 30))
+        return row["name"], row["state"], trigger, action, _short(row["next"], call.zone()), row["last"], row["reason"]
 
-    return Reply(rows, await trio.to_thread.run_sync(table) if rows else "No jobs. Add one with `roost job add`.")
+    heading, jobs = ("NAME", "STATE", "TRIGGER", "ACTION", "NEXT", "LAST", "WHY"), [record.job for record in records]
+    return Reply(rows, await trio.to_thread.run_sync(lambda: columns([heading, *map(cells, rows, jobs)])))
 
 
-def _short(instant: str | None) -> str:
-    return f"{datetime.fromisoformat(instant):%b %d %H:%M:%S}" if instant else ""
+def _short(instant: str | None, zone: tzinfo) -> str:
+    """A table names no zones, so all its times are the reader's."""
+    return f"{datetime.fromisoformat(instant).astimezone(zone):%b %d %H:%M:%S}" if instant else ""
 
 
 @command(
@@ -104,15 +99,18 @@ async def runs(
     call: Call, name: JobName, *, count: Annotated[int, Arg("how many of the latest", "N", _count)] = 200
 ) -> Reply:
     """List a job's runs, the oldest first, with those that were skipped or missed."""
-    record, rows = call.office.named(name), []
-    for run in await call.services.store.ask(Store.runs_of, record.id, count):
-        rows.append(call.office.run_row(run, definition.zone(record.job, call.zone())))
-        await trio.lowlevel.checkpoint()
+    record = call.office.named(name)
+    zone, found = (
+        definition.zone(record.job, call.zone()),
+        await call.services.store.ask(Store.runs_of, record.id, count),
+    )
+    rows = [call.office.run_row(run, zone) async for run in paced(found)]
 
     def cells(row: dict[str, Any]) -> tuple[str, ...]:
-        took, cost = row["duration"] and spell_duration(row["duration"]), row["cost"] and f"${row['cost']:.2f}"
+        took = spell_duration(row["duration"]) if row["duration"] else ""
+        cost = dollars(row["cost"]) if row["cost"] else ""
         said = row["reason"] or preview(row["answer"] or "")
-        return row["id"], _short(row["due"]), row["trigger"], row["state"], took or "", cost or "", said
+        return row["id"], _short(row["due"], call.zone()), row["trigger"], row["state"], took, cost, said
 
     heading = ("RUN", "DUE", "TRIGGER", "STATE", "TOOK", "COST", "WHY OR ANSWER")
     table = await trio.to_thread.run_sync(lambda: columns([heading, *map(cells, rows)]))
@@ -132,7 +130,7 @@ async def run(
         return _reply(call, fired)
     await _print_log(call, fired, follow=True)
     fired = await _find_run(call, name, fired.id)
-    await call.emit(Reply(_reply(call, fired).data, plain_lines(fired.answer) * bool(fired.message)))
+    await call.emit(Reply(_reply(call, fired).data, plain_lines(fired.answer) if fired.message else ""))
     if fired.state != "passed":
         raise Refused(str(_reply(call, fired).text))
     return None
@@ -140,7 +138,8 @@ async def run(
 
 def _reply(call: Call, run: RunRecord) -> Reply:
     row = call.office.run_row(run, call.zone())
-    return Reply(row, plain(f"run {run.id} of {run.name}: {run.state}" + f" ({row['reason']})" * bool(row["reason"])))
+    state = f"{run.state} ({row['reason']})" if row["reason"] else run.state
+    return Reply(row, plain(f"run {run.id} of {run.name}: {state}"))
 
 
 @command("job stop", "roost job stop triage")
@@ -165,7 +164,7 @@ async def resume(call: Call, name: JobName) -> Reply:
     if trigger := await call.office.foreman.ask(Foreman.pause, call.office.named(name).id, ""):
         await trigger.ask(Trigger.trouble, timeout=math.inf)
     row = call.office.job_row(call.office.named(name), call.zone())
-    return Reply(row, plain(row["reason"] or "") * (row["state"] in ("troubled", "ended")))
+    return Reply(row, plain(row["reason"]) if row["state"] in ("troubled", "ended") else "")
 
 
 @command("job rm", "roost job rm triage")
@@ -205,10 +204,10 @@ async def logs(
     found = await _find_run(call, name, found.id)
     if call.as_json:
         return Reply(_reply(call, found).data | {"diff" if diff else "log": text})
-    if not text or follow:
-        await call.warn(
-            f"{_reply(call, found).text}{'' if text else '; it changed nothing' if diff else '; it has no log'}"
-        )
+    if not text and not call.resume.get("offset"):
+        await call.warn(f"{_reply(call, found).text}; it has no {'diff' if diff else 'log'}")
+    elif follow:
+        await call.warn(str(_reply(call, found).text))
     return None
 
 
@@ -234,18 +233,16 @@ async def _print_log(call: Call, run: RunRecord, *, follow: bool, file: str = LO
         nonlocal offset
         data = await trio.to_thread.run_sync(_read_from, path, offset)
         offset += len(data)
-        pieces.append(
-            await trio.to_thread.run_sync(
-                lambda: plain_lines(_ESCAPES.sub("", decoder.decode(data)).replace("\r", "\n"))
-            )
-        )
+        pieces.append(await trio.to_thread.run_sync(_readable, decoder.decode(data)))
         if data and not call.as_json:
             await call.tell_client({"out": pieces[-1]})
             await call.remember(offset=offset)
 
     async def keep_printing() -> None:
-        while run.id in call.office.active and not await trio.Path(path.parent).exists():  # noqa: ASYNC110
-            await trio.sleep(0.05)
+        while (active := call.office.active.get(run.id)) and not active.started:
+            await call.services.board.change_of(RUN_PREFIX + run.id).wait()
+        with suppress(OSError):  # A folder that is not there yet would only be polled.
+            await trio.Path(path.parent).mkdir(parents=True, exist_ok=True)
         async with call.services.files.watching(path, stirred.set):
             while True:
                 with trio.CancelScope(shield=True):
@@ -258,7 +255,11 @@ async def _print_log(call: Call, run: RunRecord, *, follow: bool, file: str = LO
             await _until_ended(call, [run.id])
             tasks.cancel_scope.cancel()
     await print_more()
-    return "".join(pieces) or " " * bool(offset)
+    return "".join(pieces)
+
+
+def _readable(text: str) -> str:
+    return plain_lines(_ESCAPES.sub("", text).replace("\r", "\n"))
 
 
 def _read_from(path: Path, offset: int) -> bytes:
@@ -276,4 +277,9 @@ async def open_run(call: Call, name: JobName, *, run: RunId = None) -> Reply:
     found = await _find_run(call, name, run)
     if not found.ended or not found.harness or not found.conversation:
         raise Refused(f"run {found.id} of {name} {'left no conversation' if found.ended else 'has not ended yet'}")
-    return await sessions.new(call, found.harness, cwd=found.cwd, resume=found.conversation)
+    # The env file may be what leads the agent to its account, and so to the conversation.
+    job = record.job if (record := call.office.jobs.get(found.job)) else Job()
+    model = job.model if job.harness == found.harness else None
+    return await sessions.new(
+        call, found.harness, cwd=found.cwd, model=model, resume=found.conversation, env_file=job.env_file
+    )

@@ -11,6 +11,7 @@ from hub.commands.call import BadUsage, Call, Reply, columns
 from hub.commands.outbox import preview
 from hub.commands.table import Arg, command
 from hub.jobs import report as reports
+from hub.jobs.definition import ends
 from hub.masking import secrets_in
 from hub.text import plain
 from schedules.durations import parse_duration
@@ -45,23 +46,29 @@ def _past(text: str, zone: tzinfo) -> float:
         instant = datetime.fromisoformat(text)
         return max(instant.replace(tzinfo=instant.tzinfo or zone).timestamp(), 0)
     with suppress(ValueError):
-        # Read as of a day ago, a bare time is the last that there was. Each word for a day moves by one.
-        shifted = text.lower().replace("tomorrow", "never").replace("today", "tomorrow").replace("yesterday", "today")
-        start = (
-            (now - timedelta(1)).replace(hour=0, minute=0, second=0)
-            if "yesterday" in text.lower()
-            else now - timedelta(1)
-        )
-        if (instant := parse_time(shifted, start)) <= now:
+        if (instant := _last(text.lower(), now)) <= now:
             return instant.timestamp()
     raise BadUsage(f"{text!r} is not a time that has passed; write it like 12h, 6pm or 2027-01-02T09:00")
+
+
+def _last(text: str, now: datetime) -> datetime:
+    """`parse_time` finds the next such time, so it is asked as of an earlier one."""
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    for word, day in (("today", midnight), ("yesterday", midnight - timedelta(1))):
+        if word in text:
+            time_of_day = text.replace(word, "").strip()
+            return parse_time(time_of_day, day - timedelta(seconds=1)) if time_of_day else day
+    if "tomorrow" in text:
+        raise ValueError
+    return parse_time(text, now - timedelta(1))
 
 
 def _lines(data: reports.Row) -> list[str]:
     lines, day = [reports.headline(data)], None
     lines += [plain(f"{each['name']} is {each['state']}: {each['reason']}") for each in data["jobs"]]
     for entry in reports.timeline(data):
-        if day != (day := entry.time.date()):
+        if day != entry.time.date():
+            day = entry.time.date()
             lines += ["", f"{day:%a %b %d}"]
         lines.append(f"{entry.time:%H:%M}  {entry.name}  {entry.state} · {entry.summary}")
         lines += [f"       {label:<8} {text}" for label, text in entry.details]
@@ -73,13 +80,15 @@ async def _upcoming(call: Call, seconds: float) -> Reply:
     cells = [
         (
             f"{datetime.fromisoformat(row['time']):%a %H:%M}",
-            "to " * (row["kind"] == "message") + row["name"],
+            f"to {row['name']}" if row["kind"] == "message" else row["name"],
             preview(row["text"], 70),
         )
         for row in rows
     ]
     lines = [await trio.to_thread.run_sync(columns, [("WHEN", "WHAT", ""), *cells]) if rows else "Nothing is due."]
-    lines += [f"These are the first {len(rows):,}."] * (len(rows) == reports.MOST_FIRINGS)
-    if watching := [each.name for each in call.office.jobs.values() if each.job.watch and not each.paused]:
+    if len(rows) == reports.MOST_FIRINGS:
+        lines.append(f"These are the first {len(rows):,}.")
+    armed = [each for each in call.office.jobs.values() if not each.paused and ends(each.job) > time.time()]
+    if watching := [each.name for each in armed if each.job.watch]:
         lines.append(plain(f"Waiting for changes: {', '.join(watching)}"))
     return Reply(rows, lines)

@@ -36,9 +36,9 @@ class Accounts:
     async def charge(self, record: JobRecord | None, run: RunRecord, result: Result) -> None:
         self._spent = {date.today(): self.spent_today() + (run.cost or 0)}
         if record and result.limited:
-            self._limits.hit(
-                await self._account(record), max(result.resets or 0, time.time() + RETRY * (not result.resets))
-            )
+            now = time.time()
+            resets = result.resets if result.resets and result.resets > now else now + RETRY
+            self._limits.hit(await self._account(record), resets)
             self._office.services.board.changed()
         if not result.usage:
             return

@@ -20,7 +20,8 @@ class Hold(NamedTuple):
 
 async def admit(office: Office, accounts: Accounts, now: float) -> tuple[list[tuple[RunRecord, Hold | None]], float]:
     """Each waiting run with what holds it, if anything, and when to look again."""
-    settings = office.post.settings
+    most, cap = office.post.settings[AT_ONCE], office.post.settings[DAILY_SPEND]
+    full = Hold(f"{AT_ONCE.name} is {most}, and as many runs are under way")
     # A prompt that lies in the outbox takes up nothing.
     busy = {run.job: run for run in office.active.values() if run.state == "running" and not run.message}
     verdicts: list[tuple[RunRecord, Hold | None]] = []
@@ -30,15 +31,14 @@ async def admit(office: Office, accounts: Accounts, now: float) -> tuple[list[tu
             hold = Hold(f"run {other.id} is still running")
         elif now < run.not_before:
             hold = Hold(f"it tries again at {datetime.fromtimestamp(run.not_before):%H:%M:%S}", run.not_before)
-        elif len(busy) >= settings[AT_ONCE]:
-            hold = Hold(f"{settings[AT_ONCE]} runs are under way, which is all that {AT_ONCE.name} allows")
-        elif record.job.harness and 0 < settings[DAILY_SPEND] <= (spent := accounts.spent_today()):
-            hold = Hold(
-                f"jobs have spent ${spent:.2f} today, and {DAILY_SPEND.name} is {settings[DAILY_SPEND]:g}", skip=True
-            )
+        elif len(busy) >= most:
+            hold = full
+        elif record.job.harness and 0 < cap <= (spent := accounts.spent_today()):
+            hold = Hold(f"jobs have spent ${spent:.2f} today, and {DAILY_SPEND.name} is {cap:g}", skip=True)
         elif record.job.harness and now < (until := await accounts.limited_until(record)):
             hold = Hold(f"its account is limited until {datetime.fromtimestamp(until):%a %H:%M}", until)
         else:
             busy[run.job] = run
         verdicts.append((run, hold))
-    return verdicts, min((min(hold.until, now + LOOK_EVERY) for _, hold in verdicts if hold), default=math.inf)
+    ends = [hold.until for _, hold in verdicts if hold]
+    return verdicts, min(*ends, now + LOOK_EVERY) if ends else math.inf

@@ -4,10 +4,9 @@ import math
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import date, datetime, tzinfo
 from functools import lru_cache
-from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
@@ -17,13 +16,13 @@ from harnesses.catalog import Catalog, is_agent
 from harnesses.headless import headless_line, permissions_in_words
 from hub.outbox.messages import check_text
 from hub.runner import placeholders
+from hub.sessions.environment import read_env_file
 from hub.sessions.launching import find_program
 from hub.store.jobs import Job, JobRecord
 from schedules.cron import Cron, Every, Schedule, machine_zone_name
 from schedules.durations import parse_duration, spell_duration
 from schedules.times import parse_time, zone_of
-
-T = TypeVar("T")
+from schedules.zones import iana_name
 
 DEBOUNCE, TIMEOUT, BACKOFF = 1.0, 3600.0, 30.0
 MOST_RETRIES = 20
@@ -36,6 +35,11 @@ ONLY_WITH = {
     "prompt": ("harness", "to"),
     **dict.fromkeys(("model", "allow", "allow_command", "continue_"), ("harness",)),
     "overlap": ("harness", "command"),
+}
+PATHS: dict[str, tuple[str, Callable[[str], bool]]] = {
+    "cwd": ("folder", os.path.isdir),
+    "watch": ("file or folder", os.path.exists),
+    "env_file": ("file", os.path.isfile),
 }
 # In seconds.
 DURATIONS = {"every": (1, 366 * 86400), "debounce": (0, 3600), "timeout": (0.1, 30 * 86400), "backoff": (0, 86400)}
@@ -57,20 +61,21 @@ def checked(job: Job, path: Callable[[str], str], env: Mapping[str, str], catalo
     job = replace(
         job, cwd=path(job.cwd), watch=job.watch and path(job.watch), env_file=job.env_file and path(job.env_file)
     )
-    for key, exists in (("cwd", os.path.isdir), ("watch", os.path.exists), ("env_file", os.path.isfile)):
+    for key, (kind, exists) in PATHS.items():
         if (named := getattr(job, key)) and not exists(named):
-            raise BadJob(key, f"there is no {'folder ' * (key == 'cwd')}{named}; create it, or name another")
-    if job.watch and (job.glob and not os.path.isdir(job.watch)):
+            raise BadJob(key, f"there is no {kind} {named}; create it, or name another")
+    with _blaming("env_file"):
+        env = {**env, **read_env_file(job.env_file)}
+    if job.watch and job.glob and not os.path.isdir(job.watch):
         raise BadJob("glob", f"{job.watch} is a file, and a glob picks files in a folder; leave it out")
     if job.cron:
-        job = replace(
-            job, tz=_attempt("cron", lambda: Cron(job.cron or "", job.tz or machine_zone_name(env))).zone_name
-        )
+        with _blaming("tz"):
+            zone_name = iana_name(job.tz or machine_zone_name(env))
+        with _blaming("cron"):
+            job = replace(job, tz=_cron(job.cron, zone_name).zone_name)
     if job.until:
-        end = _attempt(
-            "until", lambda: _end(job.until or "", datetime.now(ZoneInfo(job.tz) if job.tz else zone_of(env)))
-        )
-        job = replace(job, until=end.isoformat())
+        with _blaming("until"):
+            job = replace(job, until=_end(job.until, ZoneInfo(job.tz) if job.tz else zone_of(env)).isoformat())
     _check_action(job, env, catalog)
     return job
 
@@ -84,8 +89,9 @@ def _check_keys(job: Job) -> None:
         if getattr(job, key) and not any(getattr(job, owner) for owner in owners):
             raise BadJob(key, f"{spelled(key)} goes only with {' or '.join(owners)}; leave it out")
     for key, (least, most) in DURATIONS.items():
-        if (text := getattr(job, key)) is not None and not least <= _attempt(key, lambda: parse_duration(text)) <= most:
-            raise BadJob(key, f"{key} must be from {least:g}s to {spell_duration(most)}")
+        with _blaming(key):
+            if (text := getattr(job, key)) is not None and not least <= parse_duration(text) <= most:
+                raise ValueError(f"{key} must be from {least:g}s to {spell_duration(most)}")
     if not 0 <= job.retries <= MOST_RETRIES:
         raise BadJob("retries", f"retries must be from 0 to {MOST_RETRIES}")
     if "\0" in "".join((*job.command, job.if_ or "", job.cwd, job.watch or "", job.model or "", *job.allow_command)):
@@ -94,15 +100,19 @@ def _check_keys(job: Job) -> None:
 
 def _check_action(job: Job, env: Mapping[str, str], catalog: Catalog) -> None:
     if job.kind != "command":
-        _attempt("prompt", lambda: check_text(job.prompt or ""), "" if job.prompt else "a job needs a --prompt; ")
-        if unknown := sorted(placeholders.used_in(job.prompt or "") - {*placeholders.NAMES}):
+        if not job.prompt:
+            raise BadJob("prompt", "a job for an agent or a session needs a --prompt")
+        with _blaming("prompt"):
+            check_text(job.prompt)
+        if unknown := sorted(placeholders.used_in(job.prompt) - {*placeholders.NAMES}):
             known = ", ".join(f"{{{name}}}" for name in placeholders.NAMES)
             remedy = f"use {known}, or write {{{{{unknown[0]}}}}} to mean it as text"
             raise BadJob("prompt", f"there is no placeholder {{{unknown[0]}}}; {remedy}")
     if job.harness and not is_agent(job.harness):
         raise BadJob("harness", f"{job.harness} is no agent; put the command after -- instead")
     if job.harness:
-        argv, _ = _attempt("harness", lambda: agent_line(job, env, catalog, "conversation" if job.continue_ else None))
+        with _blaming("harness"):
+            argv, _ = agent_line(job, env, catalog, "conversation" if job.continue_ else None)
         if not find_program(argv[0], job.cwd, env):
             raise BadJob("harness", f"{argv[0]} is not installed; to fix that: {catalog.find(job.harness).install}")
     if job.command and not find_program(job.command[0], job.cwd, env):
@@ -110,18 +120,23 @@ def _check_action(job: Job, env: Mapping[str, str], catalog: Catalog) -> None:
         raise BadJob("command", f"no command {job.command[0]!r} was found that can be run; {remedy}")
 
 
-def _attempt(key: str, work: Callable[[], T], prefix: str = "") -> T:
+@contextmanager
+def _blaming(key: str) -> Iterator[None]:
     try:
-        return work()
+        yield
     except (ValueError, Refused) as error:
-        raise BadJob(key, f"{prefix}{error}") from None
+        raise BadJob(key, str(error)) from None
 
 
-def _end(text: str, now: datetime) -> datetime:
-    """A bare date means through that day."""
+def _end(text: str, zone: tzinfo) -> datetime:
+    """A bare date means through that day. A date may have passed, so that a file that has one can still be applied."""
     with suppress(ValueError):
         text = f"{date.fromisoformat(text)}T23:59:59"
-    return parse_time(text, now)
+    with suppress(ValueError):
+        written = datetime.fromisoformat(text)
+        if (end := written.replace(tzinfo=written.tzinfo or zone)) < datetime.now(zone):
+            return end
+    return parse_time(text, datetime.now(zone))
 
 
 # Reading one that has been checked
@@ -135,11 +150,11 @@ def agent_line(
         catalog,
         job.harness,
         env,
-        folder=job.cwd,
         allow=job.allow or "read",
         commands=job.allow_command,
         model=job.model,
         conversation=conversation,
+        folder=job.cwd,
     )
 
 
@@ -163,9 +178,9 @@ _cron = lru_cache(4096)(Cron)
 
 def firings(record: JobRecord, after: float) -> Iterator[float]:
     schedule, end = schedule_of(record), ends(record.job)
-    instant: float | None = after
-    while schedule and instant is not None and (instant := schedule.next_after(instant)) is not None and instant <= end:
+    while schedule and (instant := schedule.next_after(after)) is not None and instant <= end:
         yield instant
+        after = instant
 
 
 def zone(job: Job, otherwise: tzinfo | None) -> tzinfo | None:

@@ -1,25 +1,36 @@
 """Jobs as TOML: a table `[jobs.NAME]` for each, with the options of `roost job add` as its keys."""
 
+import difflib
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 import tomlkit
 
 from harnesses.catalog import explain, line_of
+from harnesses.definition import Allow
 from hub.jobs.definition import DURATIONS
-from hub.store.jobs import Job, JobRecord
+from hub.store.jobs import Job, JobRecord, OverlapRule
+from schedules.trees import Kind
 
 LARGEST_FILE = 8 << 20
 
-_LISTS = ("glob", "events", "allow-command")
+CHOICES = {"allow": get_args(Allow), "events": get_args(Kind), "overlap": get_args(OverlapRule)}
+
+_LISTS = ("glob", "allow-command")
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
     jobs: dict[str, dict[str, Any]]
+
+
+def key_at_fault(error: msgspec.ValidationError) -> str:
+    found = re.search(r"`\$\.([\w-]+)[^`]*`$|field `(.*)`$", str(error))
+    return found[1] or found[2] if found else ""
 
 
 def job_from(written: Mapping[str, Any]) -> Job:
@@ -27,12 +38,26 @@ def job_from(written: Mapping[str, Any]) -> Job:
 
     def usual(key: str, value: object) -> object:
         if key == "command" and isinstance(value, str):
-            return "/bin/sh", "-c", value
+            return ("/bin/sh", "-c", value) if value.strip() else ()
         if isinstance(value, date) or (key in DURATIONS and type(value) in (int, float)):
             return str(value)
+        if key == "events" and isinstance(value, str):
+            return value.replace(",", " ").split()
         return (value,) if key in _LISTS and isinstance(value, str) else value
 
-    return msgspec.convert({(key := name.replace("_", "-")): usual(key, value) for name, value in written.items()}, Job)
+    keyed = {name.replace("_", "-"): value for name, value in written.items()}
+    return msgspec.convert({key: usual(key, value) for key, value in keyed.items()}, Job)
+
+
+def with_choices(problem: str, key: str) -> str:
+    """msgspec's complaint of a key's value, with the remedy that it leaves out."""
+    if key in CHOICES and (wrong := re.search("[Ii]nvalid enum value (.*)", problem)):
+        return f"{problem[: wrong.start()]}{wrong[1]} is not one of {', '.join(CHOICES[key])}"
+    if "there is no key" in problem:
+        keys = Job.__struct_encode_fields__
+        near = difflib.get_close_matches(key.lower(), keys, 1)
+        return f"{problem}; did you mean {near[0]}?" if near else f"{problem}; the keys are {', '.join(keys)}"
+    return problem
 
 
 class JobFile:
@@ -49,7 +74,8 @@ class JobFile:
             try:
                 self.jobs[name] = job_from(table)
             except msgspec.ValidationError as error:
-                raise ValueError(explain(str(error), self._text, ["jobs", name])) from None
+                problem = explain(str(error), self._text, ["jobs", name])
+                raise ValueError(with_choices(problem, key_at_fault(error))) from None
 
     def place(self, name: str, key: str) -> str:
         path = [*filter(None, ("jobs", name, key))]
@@ -58,11 +84,10 @@ class JobFile:
 
 def exported(records: Iterable[JobRecord]) -> str:
     def spelled(value: object) -> object:
-        return (
-            tomlkit.string(value, multiline=True)
-            if isinstance(value, str) and "\n" in value and "\r" not in value and value[0] != "\n"
-            else value
-        )
+        # TOML drops a first newline, and a reader may change a carriage return.
+        if isinstance(value, str) and "\n" in value and "\r" not in value and not value.startswith("\n"):
+            return tomlkit.string(value, multiline=True)
+        return value
 
     tables = {
         each.name: {key: spelled(value) for key, value in msgspec.to_builtins(each.job).items()} for each in records

@@ -27,10 +27,13 @@ def tidy(path: Path) -> None:
 
 def discard(path: Path) -> None:
     with suppress(OSError):
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
 
 
-async def prune_daily(office: Office) -> None:
+async def keep_pruning(office: Office) -> None:
     while True:
         with suppress(Refused):
             before = time.time() - office.post.settings[KEEP_DAYS] * 86400

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
@@ -47,6 +47,7 @@ class Office:
     troubles: dict[str, str] = field(default_factory=dict)
     closing: bool = False
 
+    _active_by_job: dict[str, dict[str, RunRecord]] = field(default_factory=dict)
     _login: Mapping[str, str] | None = None
     _asking_login: trio.Lock = field(default_factory=trio.Lock)
 
@@ -60,7 +61,23 @@ class Office:
         raise Refused(f"no job is named {name!r}; see `roost job ls`")
 
     def active_of(self, job: str) -> list[RunRecord]:
-        return [run for run in self.active.values() if run.job == job]
+        return [*self._active_by_job.get(job, {}).values()]
+
+    def load(self, records: Iterable[JobRecord], runs: Iterable[RunRecord]) -> None:
+        self.jobs = {record.id: record for record in records}
+        self.active, self.last, self._active_by_job = {}, {}, {}
+        for run in runs:
+            self.enter(run)
+
+    def enter(self, run: RunRecord) -> None:
+        """Take note of a run as it has been stored."""
+        own = self._active_by_job.setdefault(run.job, {})
+        if not run.ended:
+            self.active[run.id] = own[run.id] = run
+            return
+        self.active.pop(run.id, None)
+        own.pop(run.id, None)
+        self.last[run.job] = run
 
     def folder(self, run: str) -> Path:
         return Path(self.services.home.path("runs"), run)
@@ -91,7 +108,7 @@ class Office:
     def reason_of(self, run: RunRecord) -> str:
         if run.state == "running" and (message := self.post.ledger.messages.get(run.message or "")):
             state, why = self.post.standing(message)
-            return f"message {message.id} is {state}{': ' * bool(why)}{why}"
+            return standing(message.id, state, why)
         return self.holds.get(run.id, "") if run.state == "waiting" else run.reason or run.note
 
     def job_row(self, record: JobRecord, callers: tzinfo | None) -> dict[str, Any]:
@@ -139,6 +156,10 @@ class Office:
             "trigger": run.trigger,
         }
         self.services.board.changed("run", RUN_PREFIX + run.id, **facts)
+
+
+def standing(message: str, state: str, why: str | None) -> str:
+    return f"message {message} is {state}: {why}" if why else f"message {message} is {state}"
 
 
 def iso(instant: float, zone: tzinfo | None) -> str:

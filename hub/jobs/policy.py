@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from harnesses.conversation import Usage
-from hub.jobs.definition import BACKOFF, ends, seconds
+from hub.jobs.definition import BACKOFF, TIMEOUT, ends, seconds
 from hub.store.jobs import Job, JobRecord, RunRecord, RunState
 from schedules.durations import spell_duration
 
@@ -18,11 +18,19 @@ MOST_ROUNDS = 3
 WRITES_LINGER = 0.3  # A change is heard of a moment after it was made.
 LONGEST_BACKOFF = 6 * 3600
 
+REPLACED = "replaced by a later firing"
 FAILURES: tuple[RunState, ...] = ("failed", "timed-out")
 
 
 def over(run: RunRecord, state: RunState, reason: str, now: float) -> RunRecord:
     return replace(run, state=state, reason=reason, ended=now)
+
+
+def started(run: RunRecord, job: Job, held_by: str | None, now: float) -> RunRecord:
+    if held_by and not run.note and now > run.due + 1:
+        run = replace(run, note=f"held for {spell_duration(now - run.due)}: {held_by}")
+    deadline = now + seconds(job.timeout, TIMEOUT)
+    return replace(run, state="running", started=now, deadline=deadline, cwd=job.cwd, harness=job.harness)
 
 
 def for_slots(record: JobRecord, count: int, latest: Sequence[float], now: float) -> list[RunRecord]:
@@ -33,26 +41,32 @@ def for_slots(record: JobRecord, count: int, latest: Sequence[float], now: float
         last = over(last, "missed", f"{why}, and the job has since ended", now)
     elif now - last.due > ON_TIME or missed:
         last = replace(last, trigger="catch-up", note=f"late by {spell_duration(now - last.due)}: {why}")
-    unlisted = f", as it was for {count - len(latest):,} slots before this" * (count > len(latest))
-    return [*(over(run, "missed", why + unlisted * (run is missed[0]), now) for run in missed), last]
+    missed = [over(run, "missed", why, now) for run in missed]
+    if missed and (unlisted := count - len(latest)):
+        missed[0] = replace(missed[0], reason=f"{why}, as it was for {unlisted:,} slots before this")
+    return [*missed, last]
 
 
 class Overlap(NamedTuple):
     runs: list[RunRecord]  # To be stored. The last stands for the firing.
-    replaced: list[RunRecord] = []  # noqa: RUF012 (it is never changed)
+    replaced: Sequence[RunRecord] = ()  # To be stopped.
 
 
 def on_firing(job: Job, run: RunRecord, active: Sequence[RunRecord], now: float) -> Overlap:
+    if run.ended:
+        return Overlap([run])
     if run.round > MOST_ROUNDS:
         why = f"{MOST_ROUNDS} runs in a row were each set off by changes made during the one before"
         return Overlap([over(run, "skipped", f"stopped a loop: {why}; the next outside change starts it again", now)])
-    busy, waiting = [each for each in active if not each.message], [each for each in active if each.state == "waiting"]
+    # One whose prompt lies in the outbox is no obstacle: the next will join it there, or follow it.
+    busy = [each for each in active if not each.message]
+    waiting = [each for each in active if each.state == "waiting"]
     overlap = job.overlap or ("queue" if job.watch or job.to else "skip")
     if not busy:
         return Overlap([run])
     if overlap == "replace":
         paths = _merged(*(each.paths for each in busy), run.paths)
-        dropped = [over(each, "skipped", "replaced by a later firing", now) for each in waiting]
+        dropped = [over(each, "skipped", REPLACED, now) for each in waiting]
         return Overlap([*dropped, replace(run, paths=paths)], [each for each in busy if each.state == "running"])
     if overlap == "skip" or len(waiting) >= MOST_QUEUED:
         return Overlap([over(run, "skipped", f"run {busy[0].id} was still {busy[0].state}", now)])
@@ -70,9 +84,10 @@ def _merged(*lists: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(path for paths in lists for path in paths))
 
 
-def round_of(began: float, ended: float, writers: Iterable[RunRecord]) -> int:
+def round_of(began: float, ended: float, writers: Iterable[RunRecord], last_round: int = 0) -> int:
     """Nothing says who changed a file. So a burst that began and ended during runs is taken for their doing."""
-    spans = [(run.started, (run.ended or math.inf) + WRITES_LINGER, run.round) for run in writers if run.started]
+    linger = 0 if last_round > MOST_ROUNDS else WRITES_LINGER  # The burst that was stopped took the last writes.
+    spans = [(run.started, (run.ended or math.inf) + linger, run.round) for run in writers if run.started]
     rounds = [max((number for start, end, number in spans if start <= at <= end), default=0) for at in (began, ended)]
     return min(rounds) + 1
 
@@ -93,37 +108,44 @@ def after_run(
         wait = min(seconds(job.backoff, BACKOFF) * 2 ** (run.attempt - 1), LONGEST_BACKOFF)
         again = RunRecord(job=run.job, name=run.name, trigger="retry", due=now + wait, not_before=now + wait)
         return record, replace(again, paths=run.paths, round=run.round, attempt=run.attempt + 1)
-    record = record if limited else replace(record, failures=record.failures + 1)
+    if limited:
+        return record, None
+    record = replace(record, failures=record.failures + 1)
     if most_failures and record.failures >= most_failures and not record.paused:
         return replace(record, paused=f"it failed {record.failures} times in a row, last with: {run.reason}"), None
     return record, None
 
 
-def continued(record: JobRecord, run: RunRecord, usage: Sequence[Usage]) -> JobRecord:
-    """A conversation that cannot be opened any more must not fail every run from then on."""
-    if not record.job.continue_ or run.state == "skipped" or run.harness != record.job.harness:
+def continued(record: JobRecord, run: RunRecord, usage: Sequence[Usage], *, limited: bool) -> JobRecord:
+    """With the conversation that its next run goes on with, and what that has used so far."""
+    if not record.job.continue_ or run.harness != record.job.harness:
         return record
-    if not run.conversation or (run.state == "failed" and not usage and "usage limit" not in run.reason):
-        return replace(record, conversation=None, used=()) if run.state == "failed" else record
+    # It never reached the model. A conversation that cannot be opened any more must not fail every run from then on.
+    if run.state == "failed" and not usage and not limited:
+        return replace(record, conversation=None, used=())
+    if not run.conversation:
+        return record
     earlier = record.used if run.conversation == record.conversation else ()
-    every = [*earlier, *usage]
+    return replace(record, conversation=run.conversation, used=_summed([*earlier, *usage]))
+
+
+def _summed(usage: Sequence[Usage]) -> tuple[Usage, ...]:
+    if not usage:
+        return ()
     counts = {
-        name: sum(getattr(each, name) for each in every) for name in ("input", "output", "cache_read", "cache_write")
+        name: sum(getattr(each, name) for each in usage) for name in ("input", "output", "cache_read", "cache_write")
     }
-    return replace(
-        record, conversation=run.conversation, used=(replace(Usage("", every[-1].model), **counts),) if every else ()
-    )
+    return (replace(Usage("", usage[-1].model), **counts),)
 
 
 def redefined(before: JobRecord, new: JobRecord) -> JobRecord:
     """The same job with other keys. Its claimed slots stay claimed, and a new schedule starts from now."""
     old, job = before.job, new.job
-    timing = (
-        {}
-        if (old.cron, old.tz, old.every, old.until) == (job.cron, job.tz, job.every, job.until)
-        else {"through": max(before.through, new.through)}
-    )
-    timing |= {} if old.every == job.every else {"anchor": new.anchor}
-    record = replace(before, job=job, session=new.session, to_agent=new.to_agent, **timing)
-    same_talk = job.continue_ and (old.harness, old.cwd) == (job.harness, job.cwd)
-    return record if same_talk else replace(record, conversation=None, used=())
+    record = replace(before, job=job, session=new.session, to_agent=new.to_agent)
+    if (old.cron, old.tz, old.every, old.until) != (job.cron, job.tz, job.every, job.until):
+        record = replace(record, through=max(before.through, new.through))
+    if old.every != job.every:
+        record = replace(record, anchor=new.anchor)
+    if not job.continue_ or (old.harness, old.cwd) != (job.harness, job.cwd):
+        record = replace(record, conversation=None, used=())
+    return record

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from hub.sessions.environment import login_environment, outside_any_session
 
@@ -16,13 +17,18 @@ _INCIDENTAL = re.compile(
     r"|WINDOWID|SSH_(TTY|CLIENT|CONNECTION)|MOTD_SHOWN|MAIL|TMPDIR|SESSION_MANAGER|INVOCATION_ID|JOURNAL_STREAM"
 )
 
-_asked: dict[tuple[tuple[str, str], ...], tuple[float, frozenset[str]]] = {}
+
+class _Login(NamedTuple):
+    names: frozenset[str]
+    expires: float
+
+
+_asked: dict[tuple[tuple[str, str], ...], _Login] = {}
 
 
 async def lacking(env: Mapping[str, str]) -> list[str]:
     start = tuple((name, env[name]) for name in _GIVEN if name in env)
-    if time.monotonic() > _asked.get(start, (0,))[0]:
-        _asked[start] = time.monotonic() + KEPT_FOR, frozenset(await login_environment(dict(start)))
-    return sorted(
-        name for name in outside_any_session(env).keys() - _asked[start][1] if not _INCIDENTAL.fullmatch(name)
-    )
+    if start not in _asked or time.monotonic() > _asked[start].expires:
+        _asked[start] = _Login(frozenset(await login_environment(dict(start))), time.monotonic() + KEPT_FOR)
+    missing = outside_any_session(env).keys() - _asked[start].names
+    return sorted(name for name in missing if not _INCIDENTAL.fullmatch(name))

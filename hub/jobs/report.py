@@ -14,6 +14,7 @@ import trio
 from hub.jobs import definition
 from hub.jobs.office import Office, iso
 from hub.masking import masked, secrets_in
+from hub.pacing import paced
 from hub.sessions.keeper_link import KeeperLink
 from hub.store.jobs import JobRecord, RunRecord
 from hub.store.records import Message
@@ -24,6 +25,7 @@ from schedules.durations import spell_duration
 Row = dict[str, Any]
 
 MOST_RUNS, MOST_FIRINGS = 20_000, 1000
+RUNS_AT_A_TIME = 200  # Between them, the store is free to claim slots.
 LONGEST_TEXT, WIDTH, PATHS_NAMED = 2000, 100, 4
 
 _TEXTS = ("reason", "prompt", "answer", "text")
@@ -45,47 +47,46 @@ async def gather(
 ) -> Row:
     """`runs` take the place of those since then."""
     store, post = office.services.store, office.post
-    runs = await store.ask(Store.runs_since, since, MOST_RUNS) if runs is None else runs
+    runs = await _runs_since(office, since) if runs is None else runs
     stored = {each.id: each for each in await store.ask(Store.open_messages, since)}
     rows: list[Row] = []
-    for run in runs:
+    async for run in paced(runs):
         message = stored.pop(run.message or "", None)
-        rows.append(
-            office.run_row(run, zone)
-            | {"receipt": (message.evidence or None) if message else None, "lines": run.lines, "note": run.note or None}
-        )
-        await trio.lowlevel.checkpoint()
-    messages = []
-    for message in stored.values():
-        if _worth_telling(message, since):
-            messages.append({key: value for key, value in post.row(message, zone).items() if key != "draft"})
-            await trio.lowlevel.checkpoint()
-    jobs = [
-        {"name": each.name, "state": state, "reason": why}
-        for each in office.jobs.values()
-        for state, why in [office.state_of(each)]
-        if state in ("paused", "troubled")
+        more = {"receipt": (message and message.evidence) or None, "lines": run.lines, "note": run.note or None}
+        rows.append(office.run_row(run, zone) | more)
+    messages = [
+        {key: value for key, value in post.row(message, zone).items() if key != "draft"}
+        async for message in paced(stored.values())
+        if _worth_telling(message, since)
     ]
-    envs = [await office.services.keeper.ask(KeeperLink.held, key) for key in {run.job for run in runs}]
-    await trio.to_thread.run_sync(
-        _mask,
-        [*rows, *messages, *jobs],
-        {*callers_secrets, *(value for env in envs for value in secrets_in(env or {}))},
-    )
+    jobs = []
+    async for record in paced([*office.jobs.values()]):
+        state, reason = office.state_of(record)
+        if state in ("paused", "troubled"):
+            jobs.append({"name": record.name, "state": state, "reason": reason})
+    # A run's own words are rid of its secrets as it writes them. A session's answer to a job's prompt is not.
+    envs = [await office.services.keeper.ask(KeeperLink.held, key) for key in {run.job for run in runs if run.message}]
+    known = {*callers_secrets, *(value for env in envs for value in secrets_in(env or {}))}
+    await trio.to_thread.run_sync(_mask, [*rows, *messages, *jobs], known)
     costs = [run.cost for run in runs if run.cost is not None]
-    totals = {
-        "states": Counter(run.state for run in runs),
-        "tokens": sum(run.tokens for run in runs),
-        "cost": sum(costs) if costs else None,
-    }
     return {
         "since": iso(since, zone),
         "complete": len(runs) < MOST_RUNS,
-        **totals,
+        "states": Counter(run.state for run in runs),
+        "tokens": sum(run.tokens for run in runs),
+        "cost": sum(costs) if costs else None,
         "runs": rows,
         "messages": messages,
         "jobs": jobs,
     }
+
+
+async def _runs_since(office: Office, since: float) -> list[RunRecord]:
+    store, runs = office.services.store, []
+    keys = await store.ask(Store.run_ids_since, since, MOST_RUNS)
+    for first in range(0, len(keys), RUNS_AT_A_TIME):
+        runs += await store.ask(Store.find_runs, keys[first : first + RUNS_AT_A_TIME])
+    return runs
 
 
 def _worth_telling(message: Message, since: float) -> bool:
@@ -96,18 +97,30 @@ def _worth_telling(message: Message, since: float) -> bool:
 
 
 def _mask(rows: list[Row], known: set[str]) -> None:
-    once = lru_cache(256)(lambda text: masked(text, sorted(known, key=len, reverse=True))[:LONGEST_TEXT])
+    @lru_cache(4096)  # A job's prompt is the same in each of its runs.
+    def shown(text: str) -> str:
+        return masked(text, known)[:LONGEST_TEXT]
+
     for row in rows:
-        row |= {key: once(row[key][: LONGEST_TEXT * 2]) for key in _TEXTS if row.get(key)}
+        # With a margin, so that a secret is not cut short before it has been recognised.
+        row |= {key: shown(row[key][: LONGEST_TEXT * 2]) for key in _TEXTS if row.get(key)}
 
 
 def headline(report: Row) -> str:
     counts = ", ".join(f"{count:,} {state}" for state, count in report["states"].items()) or "no runs"
-    spent = f" · {report['tokens']:,} tokens" * bool(report["tokens"]) + (
-        f" · ${report['cost']:.2f}" if report["cost"] else ""
-    )
     more = "" if report["complete"] else f" (the latest {MOST_RUNS:,} only)"
-    return f"Since {datetime.fromisoformat(report['since']):%a %b %d %H:%M}: {counts}{spent}{more}"
+    return (
+        f"Since {datetime.fromisoformat(report['since']):%a %b %d %H:%M}: {' · '.join([counts, *_spent(report)])}{more}"
+    )
+
+
+def _spent(row: Row) -> list[str]:
+    tokens = [f"{row['tokens']:,} tokens"] if row["tokens"] else []
+    return [*tokens, dollars(row["cost"])] if row["cost"] else tokens
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:.2f}" if cost >= 0.01 else "<$0.01"
 
 
 def timeline(report: Row) -> list[Entry]:
@@ -124,43 +137,45 @@ def timeline(report: Row) -> list[Entry]:
 
 
 def _sameness(row: Row) -> object:
-    eventful = row["changed"] or row["answer"] or row["paths"] or row["cost"] or row["note"]
+    eventful = any(row[key] for key in ("changed", "answer", "paths", "tokens", "note"))
     return row["id"] if eventful else (row["state"], row["reason"], row["trigger"])
 
 
 def of_runs(rows: list[Row]) -> Entry:
     first, row = rows[0], rows[-1]
-    which = (
-        f"run {row['id']}" if len(rows) == 1 else f"{len(rows):,} runs until {datetime.fromisoformat(row['due']):%H:%M}"
-    )
-    took = spell_duration(row["duration"]) if row["duration"] is not None and len(rows) == 1 else None
-    spent = row["tokens"] and f"{row['tokens']:,} tokens", row["cost"] and f"${row['cost']:.2f}"
+    if len(rows) > 1:
+        summary = [f"{len(rows):,} runs until {datetime.fromisoformat(row['due']):%H:%M}"]
+    else:
+        took = [] if row["duration"] is None else [spell_duration(row["duration"])]
+        summary = [f"run {row['id']}", *took, *_spent(row)]
+    trigger = f"{row['trigger']} of {_some(row['paths'])}" if row["paths"] else row["trigger"]
     added, removed = row["lines"]
+    lines = f" (+{added} -{removed})" if added or removed else ""
     details = {
-        "trigger": "; ".join(
-            filter(None, (row["trigger"] + f" of {_some(row['paths'])}" * bool(row["paths"]), row["note"]))
-        ),
+        "trigger": f"{trigger}; {row['note']}" if row["note"] else trigger,
         "prompt": row["prompt"],
         "receipt": row["receipt"] and f"message {row['message']}: {row['receipt']}",
-        "why": row["reason"] != row["note"] and row["reason"],
+        "why": None if row["reason"] == row["note"] else row["reason"],
         "result": row["answer"],
-        "changed": row["changed"] and _some(row["changed"]) + f" (+{added} -{removed})" * bool(added or removed),
+        "changed": row["changed"] and _some(row["changed"]) + lines,
     }
-    summary = " · ".join(filter(None, (which, took, *spent)))
-    return Entry(
-        datetime.fromisoformat(first["due"]), plain(row["job"]), row["state"], summary, _shown(details), row["id"]
-    )
+    due = datetime.fromisoformat(first["due"])
+    return Entry(due, plain(row["job"]), row["state"], " · ".join(summary), _shown(details), row["id"])
 
 
 def _of_message(row: Row) -> Entry:
-    summary = plain(f"message {row['id']}" + f" from {row['sender']}" * bool(row["sender"]))
+    summary = plain(f"message {row['id']} from {row['sender']}" if row["sender"] else f"message {row['id']}")
     details = {"prompt": row["text"], "receipt": row["evidence"], "why": row["reason"]}
     return Entry(datetime.fromisoformat(row["due"]), plain(f"to {row['to']}"), row["state"], summary, _shown(details))
 
 
 def _some(paths: list[str]) -> str:
-    names = ", ".join(path.rpartition("/")[2] if path.startswith("/") else path for path in paths[:PATHS_NAMED])
-    return names + f" and {len(paths) - PATHS_NAMED:,} more" * (len(paths) > PATHS_NAMED)
+    names = [path.rpartition("/")[2] if path.startswith("/") else path for path in paths[:PATHS_NAMED]]
+    return some_of(names, len(paths))
+
+
+def some_of(names: list[str], count: int) -> str:
+    return f"{', '.join(names)} and {count - len(names):,} more" if count > len(names) else ", ".join(names)
 
 
 def _shown(details: Row) -> list[tuple[str, str]]:

@@ -21,6 +21,7 @@ from harnesses.headless import output_format
 from hub.jobs import sending
 from hub.jobs.definition import agent_line, zone
 from hub.jobs.office import Office, iso
+from hub.masking import masked
 from hub.runner import ORDER, RESULT
 from hub.sessions.environment import session_environment
 from hub.sessions.keeper_link import RUN_PREFIX, KeeperLink, Program
@@ -102,12 +103,16 @@ class Run(Actor):
         if record and record.job.to and result.state == "passed" and not self._why:
             return await self._send(record, run, result)
         if result.limited and not result.resets:
-            with suppress(ValueError):
-                now = datetime.fromtimestamp(
-                    result.ended or time.time(), zone_of(await self._office.environment(run.job))
-                )
-                return replace(result, resets=(found := find_reset(result.reason, now)) and found.timestamp())
+            return replace(result, resets=await self._reset_in_words(run, result))
         return result
+
+    async def _reset_in_words(self, run: RunRecord, result: Result) -> float | None:
+        env = await self._office.environment(run.job)
+        with suppress(ValueError):
+            said_at = datetime.fromtimestamp(result.ended or time.time(), zone_of(env))
+            if reset := await trio.to_thread.run_sync(find_reset, result.reason, said_at):
+                return reset.timestamp()
+        return None
 
     async def _launch(self, record: JobRecord, run: RunRecord) -> None:
         env, catalog = await self._office.environment(record.id), await self._office.catalog(record.job)
@@ -123,6 +128,7 @@ class Run(Actor):
         argv, added = agent_line(job, env, catalog, record.conversation) if job.harness else ([*job.command], {})
         order = {
             "kind": job.kind,
+            "umask": record.umask,
             "job": record.name,
             "time": iso(int(run.due), zone(job, None)),
             "paths": [*dict.fromkeys(run.paths)],
@@ -143,7 +149,7 @@ class Run(Actor):
             "cwd": job.cwd,
             "env": env | added,
             "size": (80, 24),
-            "umask": record.umask,
+            "umask": 0o077,  # For the runner's own files.
             "open_files": record.open_files,
         }
 
@@ -153,27 +159,28 @@ class Run(Actor):
         if program:
             await _first_of(program.ended.wait, self._stop.wait, partial(self._services.alarms.sleep_until, deadline))
         result = await trio.to_thread.run_sync(self._read_result)
-        cut_short = not result and bool(program and not program.ended.is_set())
+        cut_short = not result and program is not None and not program.ended.is_set()
         if not result:  # Whatever it started must not outlive it.
             await self._services.end_programs([self._program_key], run.started or 0)
             result = await trio.to_thread.run_sync(self._read_result)
         result = result or Result(state="interrupted", reason=await self._last_words(program))
         if self._why and cut_short:
             return replace(result, state="interrupted", reason=self._why)
-        if cut_short or (result.state == "interrupted" and (result.ended or 0) >= deadline):
-            return replace(
-                result, state="timed-out", reason=f"it ran for over {spell_duration(deadline - (run.started or 0))}"
-            )
-        return (
-            replace(result, reason="Roost was shut down")
-            if result.state == "interrupted" and self._office.closing
-            else result
-        )
+        interrupted = result.state == "interrupted"
+        if cut_short or (interrupted and (result.ended or 0) >= deadline):
+            allowed = spell_duration(deadline - (run.started or 0))
+            return replace(result, state="timed-out", reason=f"it ran for over {allowed}")
+        if interrupted and self._office.closing:
+            return replace(result, reason="Roost was shut down")
+        return result
 
     def _read_result(self) -> Result | None:
-        with suppress(OSError, ValueError):
-            return msgspec.convert(json.loads((self._office.folder(self._key) / RESULT).read_text()), Result)
-        return None
+        try:
+            result = msgspec.convert(json.loads((self._office.folder(self._key) / RESULT).read_text()), Result)
+        except (OSError, ValueError):
+            return None
+        # A failure's reason quotes the program, and goes out in notifications.
+        return replace(result, reason=masked(result.reason)) if result.state == "failed" else result
 
     async def _last_words(self, program: Program | None) -> str:
         """If the runner itself failed, its terminal has why."""

@@ -6,7 +6,7 @@ from functools import partial
 
 from actors import Refused
 from hub.jobs.definition import seconds
-from hub.jobs.office import Office
+from hub.jobs.office import Office, standing
 from hub.outbox import messages
 from hub.outbox.outbox import Outbox
 from hub.outbox.post import Post
@@ -64,7 +64,7 @@ async def withdraw(post: Post, key: str, why: str) -> None:
 def verdict(message: Message) -> tuple[RunState, str]:
     if message.outcome == "done":
         return "passed", ""
-    why = f"message {message.id} is {message.state}{': ' * bool(message.reason)}{message.reason}"
+    why = standing(message.id, message.state, message.reason)
     if message.state == "cancelled" or message.outcome == "interrupted":
         return "interrupted", why
     return "timed-out" if message.state == "expired" else "failed", why

@@ -9,21 +9,24 @@ import trio
 
 from actors import Actor, Refused, Serve
 from hub.jobs import policy
+from hub.jobs.claims import Claims
 from hub.jobs.definition import DEBOUNCE, ends, schedule_of, seconds
 from hub.jobs.office import Office
 from hub.store.jobs import RunRecord
 from schedules.trees import Burst, Watched, watch_tree
 
 RETRY = 30
+# A thousand triggers start together, and each thread that runs Python makes the loop wait its turn.
+_ONE_THREAD = trio.CapacityLimiter(1)
 
-Claim = Callable[[str, float, list[RunRecord]], Awaitable[object]]
 Fire = Callable[[RunRecord], Awaitable[object]]
 
 
 class Trigger(Actor):
-    def __init__(self, office: Office, key: str, claim: Claim, fire: Fire) -> None:
-        self._office, self._key, self._claim, self._fire = office, key, claim, fire
+    def __init__(self, office: Office, key: str, claims: Claims, fire: Fire) -> None:
+        self._office, self._key, self._claims, self._fire = office, key, claims, fire
         self._settled = trio.Event()
+        self._round = 0  # Of the last burst.
 
     async def run(self, serve: Serve) -> None:
         async with trio.open_nursery() as tasks:
@@ -53,8 +56,8 @@ class Trigger(Actor):
 
     async def _keep_time(self) -> None:
         office = self._office
-        schedule = await trio.to_thread.run_sync(schedule_of, office.jobs[self._key])
-        while schedule and (record := office.jobs.get(self._key)):
+        schedule = await trio.to_thread.run_sync(schedule_of, office.jobs[self._key], limiter=_ONE_THREAD)
+        while schedule and not office.closing and (record := office.jobs.get(self._key)):
             office.next[self._key] = slot = schedule.next_after(record.through) or math.inf
             self._settled.set()
             self._note("")
@@ -64,9 +67,10 @@ class Trigger(Actor):
             await office.services.alarms.sleep_until(slot)
             now = time.time()
             since = partial(schedule.between, record.through, min(now, ends(record.job)), policy.MISSED_LISTED + 1)
-            count, latest = since() if now < slot + policy.ON_TIME else await trio.to_thread.run_sync(since)
+            on_time = now < slot + policy.ON_TIME
+            count, latest = since() if on_time else await trio.to_thread.run_sync(since, limiter=_ONE_THREAD)
             if latest:  # Unless the clock has been set back.
-                await self._claim(self._key, latest[-1], policy.for_slots(record, count, latest, now))
+                await self._claims.make(self._key, policy.for_slots(record, count, latest, now))
 
     async def _watch(self) -> None:
         office, job = self._office, self._office.jobs[self._key].job
@@ -90,20 +94,18 @@ class Trigger(Actor):
         office = self._office
         if not (record := office.jobs.get(self._key)):
             return
-        running = (
-            run
-            for run in office.active.values()
-            if run.job in office.jobs and policy.may_write(office.jobs[run.job].job)
-        )
+        running = [run for run in office.active.values() if run.started and run.job in office.jobs]
+        writers = [*office.writers, *(run for run in running if policy.may_write(office.jobs[run.job].job))]
+        self._round = 1 if burst.while_down else policy.round_of(burst.began, burst.ended, writers, self._round)
         await self._fire(
             RunRecord(
                 job=record.id,
                 name=record.name,
                 trigger="watch",
                 due=time.time(),
-                note="the changes were made while Roost was stopped" * burst.while_down,
+                note="the changes were made while Roost was stopped" if burst.while_down else "",
                 paths=await trio.to_thread.run_sync(lambda: tuple(sorted(burst.changes))),
-                round=1 if burst.while_down else policy.round_of(burst.began, burst.ended, [*office.writers, *running]),
+                round=self._round,
             )
         )
 

@@ -12,7 +12,6 @@ from harnesses.conversation import Usage
 from harnesses.headless.streams import open_stream
 from harnesses.prices import cost_of
 from hub.runner.child import Child, Sink
-from hub.runner.log import Log
 
 LONGEST_LINE = 64 << 20
 LONGEST_ANSWER = 1 << 20
@@ -20,7 +19,7 @@ LONGEST_ANSWER = 1 << 20
 _WHY = {"limited": "usage limit", "refused": "a tool was refused", "error": "error"}
 
 
-def follow_agent(child: Child, order: dict[str, Any], log: Log, err: Sink, said: Callable[[], bytes]) -> dict[str, Any]:
+def follow_agent(child: Child, order: dict[str, Any], log: Sink, err: Sink, said: Callable[[], str]) -> dict[str, Any]:
     stream = open_stream(order["format"], before=msgspec.convert(order["used"], list[Usage]), model=order["model"])
     pending = bytearray()
 
@@ -31,14 +30,15 @@ def follow_agent(child: Child, order: dict[str, Any], log: Log, err: Sink, said:
             pending[:] = rest if len(rest) <= LONGEST_LINE else b""
             for line in lines:
                 if text := stream.take(bytes(line)):
-                    log.say(text)
+                    log(text.encode(errors="replace"))
         if stream.gave_up:
             with suppress(ProcessLookupError):
                 os.killpg(child.process.pid, signal.SIGKILL)
 
     code = child.follow(take, err)
-    take(b"\n" * bool(pending))
-    result = stream.result(code, said().decode(errors="replace"))
+    if pending:
+        take(b"\n")
+    result = stream.result(code, said())
     usage = [msgspec.structs.replace(each, cost=cost_of(each)) for each in result.usage]
     return {
         "state": "passed" if result.outcome == "done" else "failed",

@@ -53,10 +53,10 @@ class Changes:
         """New files included. With no paths, or very many, the whole folder's."""
         here = os.getcwd() + os.sep
         named = [real for path in paths[: MOST_NAMED + 1] if (real := _resolved(path)).startswith(here)]
-        if not self._in_git or (paths and not named):
+        if not self._in_git or (paths and not named and len(paths) <= MOST_NAMED):
             return b""
         with suppress(Unknown):
-            return self._diff("--", *(named if 0 < len(named) <= MOST_NAMED else ["."]))
+            return self._diff("--", *(named if 0 < len(paths) <= MOST_NAMED else ["."]))
         return b""
 
     def since(self) -> tuple[list[str] | None, bytes]:
@@ -80,12 +80,17 @@ class Changes:
 
     def _git(self, *arguments: str, may_fail: bool = False) -> bytes:
         try:
-            quiet = subprocess.DEVNULL
-            options = {"stdin": quiet, "stdout": subprocess.PIPE, "stderr": quiet}
-            done = subprocess.run(["git", *arguments], env=self._env, timeout=GIT_WITHIN, check=not may_fail, **options)  # type: ignore[call-overload]
+            return subprocess.run(
+                ["git", *arguments],
+                env=self._env,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                timeout=GIT_WITHIN,
+                check=not may_fail,
+            ).stdout
         except (OSError, subprocess.SubprocessError):
             raise Unknown from None
-        return bytes(done.stdout)
 
 
 def _resolved(path: str) -> str:

@@ -1,16 +1,22 @@
-"""A log that keeps its beginning and its end."""
+"""A log that keeps its beginning and its end, and none of the environment's secrets."""
 
-from typing import BinaryIO
+from collections.abc import Iterable
+from io import FileIO
+
+from hub.masking import Sieve
 
 KEPT = 1 << 20  # Of each.
 
 
 class Log:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._room = file, KEPT
+    def __init__(self, file: FileIO, secrets: Iterable[str]) -> None:
+        self._file, self._room, self._sieve = file, KEPT, Sieve(secrets)
         self._tail, self._dropped = bytearray(), 0
 
     def write(self, data: bytes) -> None:
+        self._keep(self._sieve.feed(data))
+
+    def _keep(self, data: bytes) -> None:
         head, rest = data[: self._room], data[self._room :]
         self._room -= len(head)
         self._put(head)
@@ -19,11 +25,11 @@ class Log:
             self._dropped += over
             del self._tail[:over]
 
-    def say(self, text: str) -> None:
-        self.write(text.encode(errors="replace"))
-
     def close(self) -> None:
-        self._put(b"\n[%d bytes left out]\n" % self._dropped * bool(self._dropped) + self._tail)
+        self._keep(self._sieve.rest())
+        if self._dropped:
+            self._put(b"\n[%d bytes left out]\n" % self._dropped)
+        self._put(bytes(self._tail))
 
     def _put(self, data: bytes) -> None:
         try:

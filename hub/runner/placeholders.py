@@ -34,4 +34,4 @@ def listed(paths: Sequence[str], rest_in: str | None) -> str:
 
 def cut(diff: bytes) -> str:
     text = diff[: LARGEST // 3].replace(b"\0", b"").decode(errors="replace")  # A replacement takes three bytes.
-    return text + "\n[the rest of the diff is left out]" * (len(diff) > LARGEST // 3)
+    return f"{text}\n[the rest of the diff is left out]" if len(diff) > LARGEST // 3 else text

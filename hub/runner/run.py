@@ -7,10 +7,11 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from hub.masking import masked, secrets_in, without
 from hub.runner import DIFF, LOG, ORDER, PATHS, RESULT, placeholders
 from hub.runner.changes import Changes
 from hub.runner.child import Child
-from hub.runner.log import KEPT, Log
+from hub.runner.log import Log
 
 Result = dict[str, Any]
 
@@ -21,17 +22,20 @@ CANNOT_RUN = (126, 127)
 def main(folder: str) -> None:
     with open(os.path.join(folder, ORDER)) as file:
         order = json.load(file)
-    with open(os.path.join(folder, LOG), "wb", buffering=0) as file_:
-        result = Runner(folder, order, log := Log(file_)).carry_out()
+    secrets = secrets_in(os.environ)
+    with open(os.path.join(folder, LOG), "wb", buffering=0) as log_file:
+        log = Log(log_file, secrets)
+        result = Runner(folder, order, log, secrets).carry_out()
         log.close()
+    result |= {key: without(result[key], secrets) for key in ("reason", "answer") if key in result}
     with open(partial := os.path.join(folder, "partial"), "w") as file:
         json.dump(result | {"ended": time.time()}, file)
     os.replace(partial, os.path.join(folder, RESULT))
 
 
 class Runner:
-    def __init__(self, folder: str, order: dict[str, Any], log: Log) -> None:
-        self._folder, self._order, self._log = folder, order, log
+    def __init__(self, folder: str, order: dict[str, Any], log: Log, secrets: list[str]) -> None:
+        self._folder, self._order, self._log, self._secrets = folder, order, log, secrets
         self._stopped, self._last_words = False, b""
         # The same signals reach its children. It stays, to say how far they got.
         for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
@@ -42,14 +46,26 @@ class Runner:
 
     def carry_out(self) -> Result:
         order, changes = self._order, Changes(os.path.join(self._folder, "git"))
-        needs_diff = order["kind"] == "command" or order["check"] or "diff" in placeholders.used_in(order["prompt"])
-        diff = placeholders.cut(changes.uncommitted(order["paths"])) if needs_diff else ""
+        prompt_has_diff = "diff" in placeholders.used_in(order["prompt"])
+        needs_diff = order["kind"] == "command" or order["check"] or prompt_has_diff
+        diff = changes.uncommitted(order["paths"]) if needs_diff else b""
         with open(paths_file := os.path.join(self._folder, PATHS), "wb") as file:
-            file.write(b"".join(os.fsencode(path) + b"\0" for path in order["paths"]))
-        values = {"diff": diff, "time": order["time"], "job": order["job"]}
-        env = {**os.environ, "ROOST_PATHS": placeholders.listed(order["paths"], None), "ROOST_PATHS_FILE": paths_file}
-        env |= {f"ROOST_{name.upper()}": value for name, value in values.items()}
-        prompt = placeholders.fill(order["prompt"], values | {"paths": placeholders.listed(order["paths"], paths_file)})
+            file.write(os.fsencode("".join(f"{path}\0" for path in order["paths"])))
+        env = {
+            **os.environ,
+            "ROOST_JOB": order["job"],
+            "ROOST_TIME": order["time"],
+            "ROOST_PATHS": placeholders.listed(order["paths"], None),
+            "ROOST_PATHS_FILE": paths_file,
+            "ROOST_DIFF": placeholders.cut(diff),
+        }
+        values = {
+            "job": order["job"],
+            "time": order["time"],
+            "paths": placeholders.listed(order["paths"], paths_file),
+            "diff": masked(env["ROOST_DIFF"], self._secrets) if prompt_has_diff else "",
+        }
+        prompt = placeholders.fill(order["prompt"], values)
         try:
             result = self._check(env) or self._act(env, prompt)
         except OSError as error:
@@ -77,29 +93,34 @@ class Runner:
         return {"state": "failed" if code else "passed", "reason": reason if code else "", "code": code}
 
     def _plain(self, argv: list[str], env: dict[str, str]) -> int:
-        return Child(argv, env, None, merged=True).follow(self._heard, self._heard)
+        return Child(argv, env, self._order["umask"]).follow(self._heard, self._heard)
 
     def _agent(self, prompt: str) -> Result:
         with open(path := os.path.join(self._folder, "prompt"), "w+b") as file:
             os.unlink(path)
             file.write(prompt.encode(errors="replace"))
             file.seek(0)
-            child = Child(self._order["argv"], os.environ, file, merged=False)
+            child = Child(self._order["argv"], os.environ, self._order["umask"], file)
         from hub.runner.agent import follow_agent
 
-        return follow_agent(child, self._order, self._log, self._heard, lambda: self._last_words)
+        return follow_agent(child, self._order, self._log.write, self._heard, self._said)
 
     def _heard(self, data: bytes) -> None:
         self._log.write(data)
         self._last_words = (self._last_words + data)[-LAST_WORDS:]
 
+    def _said(self) -> str:
+        return without(self._last_words.decode(errors="replace"), self._secrets)
+
     def _last_line(self) -> str:
-        return self._last_words.decode(errors="replace").strip().rpartition("\n")[2].strip()[:200]
+        return self._said().strip().rpartition("\n")[2].strip()[:200]
 
     def _what_changed(self, changes: Changes) -> Result:
         changed, diff = changes.since()
-        if diff:
-            with suppress(OSError), open(os.path.join(self._folder, DIFF), "wb") as file:
-                file.write(diff[: 2 * KEPT] + b"\n[the rest is left out]\n" * (len(diff) > 2 * KEPT))
+        with suppress(OSError), open(os.path.join(self._folder, DIFF), "wb", buffering=0) as file:
+            kept = Log(file, self._secrets)
+            kept.write(diff)
+            kept.close()
         added = diff.count(b"\n+") - diff.count(b"\n+++ ")
-        return {"changed": changed, "lines": [added, diff.count(b"\n-") - diff.count(b"\n--- ")]}
+        removed = diff.count(b"\n-") - diff.count(b"\n--- ")
+        return {"changed": changed, "lines": [added, removed]}

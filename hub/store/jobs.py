@@ -5,7 +5,10 @@ from typing import Literal
 from msgspec import Struct, field
 
 from harnesses.conversation import Usage
+from harnesses.definition import Allow
+from schedules.trees import Kind
 
+OverlapRule = Literal["skip", "queue", "replace"]
 Trigger = Literal["cron", "catch-up", "watch", "manual", "retry"]
 RunState = Literal["waiting", "running", "passed", "failed", "skipped", "missed", "timed-out", "interrupted"]
 
@@ -18,10 +21,10 @@ class Job(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_de
     every: str | None = None
     watch: str | None = None
     glob: tuple[str, ...] = ()
-    events: tuple[Literal["created", "modified", "deleted"], ...] = ()
+    events: tuple[Kind, ...] = ()
     debounce: str | None = None
     until: str | None = None
-    overlap: Literal["skip", "queue", "replace"] | None = None
+    overlap: OverlapRule | None = None
 
     harness: str | None = None
     to: str | None = None
@@ -29,7 +32,7 @@ class Job(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_de
     prompt: str | None = None
     cwd: str = "."
     model: str | None = None
-    allow: Literal["read", "edit", "all"] | None = None
+    allow: Allow | None = None
     allow_command: tuple[str, ...] = ()
     continue_: bool = field(default=False, name="continue")
     if_: str | None = field(default=None, name="if")

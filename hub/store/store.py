@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 FINISHED_LISTED = 1000
+ROWS_AT_A_TIME = 150  # An older SQLite takes 999 values in a statement.
 
 
 class Store(Actor):
@@ -97,14 +99,21 @@ class Store(Actor):
             before = await self._records(UsageRow, source, row.conversation, row.spent.day, row.spent.model)
             await self.save_usage([replace(row, spent=before[0].spent.plus(row.spent)) if before else row])
 
-    async def save_job(self, record: JobRecord | None, runs: Sequence[RunRecord]) -> None:
+    async def save_jobs(self, records: Sequence[JobRecord], runs: Sequence[RunRecord]) -> None:
         def save() -> None:
-            if record:
-                self._database.execute("INSERT OR REPLACE INTO jobs VALUES (?, ?)", (record.id, _encode(record)))
-            rows = ((int(run.id), run.job, run.ended, run.cost, _encode(run)) for run in runs)
-            self._database.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", rows)
+            jobs = [(record.id, _encode(record)) for record in records]
+            rows = [(int(run.id), run.job, run.ended, run.cost, _encode(run)) for run in runs]
+            self._replace("jobs", jobs)
+            self._replace("runs", rows)
 
         await self._transact(save)
+
+    def _replace(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+        """Not `executemany`, which waits for the interpreter's lock again after each row."""
+        for first in range(0, len(rows), ROWS_AT_A_TIME):
+            some = rows[first : first + ROWS_AT_A_TIME]
+            marks = ", ".join([f"({', '.join('?' * len(some[0]))})"] * len(some))
+            self._database.execute(f"INSERT OR REPLACE INTO {table} VALUES {marks}", [*chain.from_iterable(some)])
 
     async def delete_job(self, key: str) -> None:
         await self._execute("DELETE FROM jobs WHERE id = ?", key)
@@ -129,9 +138,12 @@ class Store(Actor):
     async def runs_of(self, job: str, most: int) -> list[RunRecord]:
         return (await self._records(RunRecord, "runs WHERE job = ? ORDER BY id DESC LIMIT ?", job, most))[::-1]
 
-    async def runs_since(self, since: float, most: int) -> list[RunRecord]:
-        source = "runs WHERE ended IS NULL OR ended >= ? ORDER BY id DESC LIMIT ?"
-        return (await self._records(RunRecord, source, since, most))[::-1]
+    async def run_ids_since(self, since: float, most: int) -> list[int]:
+        query = "SELECT id FROM runs WHERE ended IS NULL OR ended >= ? ORDER BY id DESC LIMIT ?"
+        return [key for (key,) in reversed(await self._execute(query, since, most))]
+
+    async def find_runs(self, keys: Sequence[int]) -> list[RunRecord]:
+        return await self._records(RunRecord, f"runs WHERE id IN ({', '.join('?' * len(keys))}) ORDER BY id", *keys)
 
     async def runs_cost(self, since: float) -> float:
         return float((await self._execute("SELECT total(cost) FROM runs WHERE ended >= ?", since))[0][0])

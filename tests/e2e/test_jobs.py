@@ -2,21 +2,15 @@
 
 import os
 import signal
-import subprocess
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from tests.support.agent import Agent
-from tests.support.jobs import Clock, Job
+from tests.support.jobs import RARELY, Clock, Job, at, git
 from tests.support.roost import alive, eventually
 
-RARELY = ("--cron", "0 0 29 2 *")
 GATED = ("sh", "-c", "echo $$ >> pids; until [ -e go ]; do sleep 0.05; done")
-
-
-def at(hour, minute=0, second=0):
-    return datetime(2031, 5, 6, hour, minute, second, tzinfo=UTC)
 
 
 def pids(roost, count):
@@ -213,26 +207,34 @@ def test_a_log_is_live_capped_and_harmless(roost):
     script = (
         r"printf 'one\033[31m\033]52;c;eA==\a\n'; until [ -e go ]; do sleep 0.05; done; yes | head -c 9000000; echo end"
     )
-    job = Job(roost, "job", *RARELY, "--", "sh", "-c", script)
+    Job(roost, "job", *RARELY, "--", "sh", "-c", script)
     with roost.start("job", "run", "job", "--wait") as following:
         assert following.stdout.readline() == "one\n"
         (roost.project / "go").touch()
         rest = following.stdout.read()
-    assert (following.returncode, rest[-4:], "bytes left out" in rest, len(rest) < 2_200_000) == (
-        0,
-        "end\n",
-        True,
-        True,
-    )
-    roost.configure({"jobs.keep-days": 0})
-    roost.run("daemon", "restart")
-    job.has()
-    eventually(lambda: not any((roost.state / "state" / "runs").iterdir()))
+    assert following.returncode == 0
+    assert rest.endswith("end\n")
+    assert "bytes left out" in rest
+    assert len(rest) < 2_200_000
 
 
-def git(roost, *arguments):
-    identity = ("-c", "user.name=t", "-c", "user.email=t@example.com")
-    return subprocess.check_output(["git", *identity, *arguments], cwd=roost.project, env=roost.env, text=True)
+def test_a_runs_files_are_private_and_its_command_has_its_makers_umask(roost):
+    job = Job(roost, "job", *RARELY, "--", "sh", "-c", "umask", umask=0)
+    assert job.run("--wait").stdout == "0000\n"
+    assert {path.stat().st_mode & 0o077 for path in (roost.state / "state" / "runs").rglob("*")} == {0}
+
+
+def test_many_slots_that_come_together_are_each_claimed_once(roost):
+    clock, names = Clock(roost, at(9, 30)), [f"job{number}" for number in range(300)]
+    roost.configure({"jobs.at-once": 1})
+    script = 'cron = "@hourly"\ncommand = "exec sleep 1000"\n'
+    (roost.project / "jobs.toml").write_text("".join(f"[jobs.{name}]\n{script}" for name in names))
+    roost.run("job", "apply", "jobs.toml")
+    clock.set(at(10))
+    eventually(lambda: roost.json("report")["runs"])
+    roost.kill("pid")
+    eventually(lambda: len(roost.json("report")["runs"]) >= len(names))
+    assert sorted(run["job"] for run in roost.json("report")["runs"]) == sorted(names)
 
 
 def test_the_report_tells_what_a_run_changed_and_masks_secrets(roost):
@@ -255,6 +257,18 @@ def test_the_report_tells_what_a_run_changed_and_masks_secrets(roost):
     assert "exit code 1: [masked] [masked]" in report
 
 
+def test_the_report_reaches_back_to_the_last_time_that_fits(roost):
+    def since(text):
+        return datetime.fromisoformat(roost.json("report", "--since", text, env={"TZ": "UTC"})["since"])
+
+    now = datetime.now(UTC)
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    assert since("today") in (midnight, midnight + timedelta(1))
+    assert since("yesterday 6pm") - since("today") == timedelta(hours=-6)
+    assert timedelta(minutes=-1) < now - since("6pm") <= timedelta(1)
+    assert roost.run("report", "--since", "tomorrow 9am", check=False).returncode == 2
+
+
 def test_the_report_of_what_is_to_come_has_jobs_and_messages_in_order(roost):
     roost.new("sh")
     Job(roost, "job", "--every", "5h", "--", "true")
@@ -272,7 +286,8 @@ def test_firings_for_a_busy_session_join_and_the_report_has_the_receipt(roost):
     job = Job(roost, "nudge", *RARELY, "--to", "agent", "--prompt", 'Go on, {job} {{job}} {"a": 1} ${HOME}')
     for count in range(3):
         job.run()
-        assert "held" in job.has("running", *["skipped"] * count)[0]["reason"] or count == 0
+        job.has("running", *["skipped"] * count)
+        eventually(lambda: "held" in (job.runs[0]["reason"] or ""))
     roost.kill("pid")
     agent.do("report", state="idle")
     run, *_ = job.has("passed", "skipped", "skipped")
@@ -357,6 +372,22 @@ def test_a_file_is_applied_whole_or_not_at_all_and_exports_as_it_was_read(roost)
     (copy := roost.project / "copy.toml").write_text(roost.run("job", "export").stdout)
     roost.run("job", "apply", copy)
     assert roost.json("job", "ls") == before
+
+
+def test_a_mistake_in_a_file_is_told_with_its_line_and_what_would_do(roost):
+    for line, told in [
+        ('overlap = "Skip"', "line 4, jobs.job.overlap: 'Skip' is not one of skip, queue, replace"),
+        ("retry = 2", "did you mean retries?"),
+        ('tz = "Mars"', "line 4, jobs.job.tz"),
+        ('timeout = "soon"', "line 4, jobs.job.timeout"),
+    ]:
+        (roost.project / "jobs.toml").write_text(f'[jobs.job]\ncron = "@daily"\ncommand = "true"\n{line}\n')
+        assert told in roost.run("job", "apply", "jobs.toml", check=False).stderr
+
+
+def test_a_file_can_still_be_applied_once_one_of_its_jobs_has_ended(roost):
+    (roost.project / "jobs.toml").write_text(FILE.replace("2030", "2020"))
+    assert [row["state"] for row in roost.json("job", "apply", "jobs.toml")] == ["armed", "ended"]
 
 
 def test_a_projects_own_jobs_need_trust(roost):

@@ -100,3 +100,9 @@ def test_a_watch_that_cannot_be_had_is_refused_when_it_is_added(roost):
     )
     assert "max_user_watches" in roost.run("job", "add", "job", "--watch", ".", "--", "true", check=False).stderr
     assert roost.json("job", "ls") == []
+    Job(roost, "old", "--every", "1h", "--", "true")
+    triggers = {"old": 'every = "2h"', "new": 'every = "2h"', "watching": 'watch = "."'}
+    text = "".join(f'[jobs.{name}]\n{trigger}\ncommand = "true"\n' for name, trigger in triggers.items())
+    (roost.project / "jobs.toml").write_text(text)
+    assert "watching: raise" in roost.run("job", "apply", "jobs.toml", check=False).stderr
+    assert [(row["name"], row["every"]) for row in roost.json("job", "ls")] == [("old", "1h")]

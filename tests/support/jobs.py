@@ -1,8 +1,12 @@
 """A test's handle on a job, and a wall clock that it can set for the daemon."""
 
+import subprocess
 import time
+from datetime import UTC, datetime
 
 from tests.support.roost import eventually
+
+RARELY = ("--cron", "0 0 29 2 *")
 
 # The monotonic clock is left alone, as it is when a machine sleeps.
 SHIFTED = """
@@ -12,6 +16,15 @@ time.time = lambda: real() + float(os.readlink(file))
 schedules.clock.Alarms.__init__.__defaults__ = (time.time,)
 schedules.clock.LONGEST_NAP = 0.05
 """
+
+
+def at(hour, minute=0, second=0):
+    return datetime(2031, 5, 6, hour, minute, second, tzinfo=UTC)
+
+
+def git(roost, *arguments):
+    identity = ("-c", "user.name=t", "-c", "user.email=t@example.com")
+    return subprocess.check_output(["git", *identity, *arguments], cwd=roost.project, env=roost.env, text=True)
 
 
 class Clock:
