@@ -34,7 +34,8 @@ class Clock:
         roost.env |= roost.patched(SHIFTED)
 
     def set(self, instant):
-        (new := self._link.with_suffix(".new")).symlink_to(str(instant.timestamp() - time.time()))
+        self.ahead = instant.timestamp() - time.time()
+        (new := self._link.with_suffix(".new")).symlink_to(str(self.ahead))
         new.replace(self._link)
 
 

@@ -67,13 +67,19 @@ class Roost:
     def start(self, *args, env=None, **options):
         options = {"cwd": self.project, "stdin": subprocess.DEVNULL, "text": True} | options
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen([self.command, *map(str, args)], env=self.env | (env or {}), **pipes, **options)
+        return subprocess.Popen([self.command, *map(str, args)], env=self.env | (env or {}), **pipes | options)
 
     def run(self, *args, check=True, **options):
         process = self.start(*args, **options)
         out, err = process.communicate(timeout=90)
         assert not check or process.returncode == 0, f"roost {args} exited with {process.returncode}: {err}"
         return subprocess.CompletedProcess(args, process.returncode, out, err)
+
+    def timed(self, *args):
+        """In milliseconds."""
+        began = time.perf_counter()
+        self.run(*args)
+        return (time.perf_counter() - began) * 1000
 
     def json(self, *args, **options):
         end = args.index("--") if "--" in args else len(args)

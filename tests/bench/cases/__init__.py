@@ -1,6 +1,6 @@
 """Each case takes a scratch folder and whether to be quick, and yields rows of the table."""
 
-from tests.bench.cases import echo, flood, hidden, memory, outbox, rest, start
+from tests.bench.cases import cron, echo, flood, hidden, memory, outbox, rest, start, watch
 
 CASES = {
     "flood": flood.run,
@@ -10,4 +10,6 @@ CASES = {
     "rest": rest.run,
     "start": start.run,
     "outbox": outbox.run,
+    "cron": cron.run,
+    "watch": watch.run,
 }

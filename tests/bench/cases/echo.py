@@ -53,6 +53,14 @@ class Typist:
             return [self.press() for _ in range(keys)]
 
 
+def echo_rows(when, delays):
+    """For typing beside the daemon's other work."""
+    slow = quantiles(delays, n=100, method="inclusive")[-1]
+    yield row(f"Echo {when}, median", [median(delays)], "{:.2f} ms")
+    yield row(f"Echo {when}, p99 of {len(delays)}", [slow], "{:.2f} ms", target=Target("under", 20, " ms"))
+    yield row(f"Echo {when}, slowest", [max(delays)], "{:.2f} ms")
+
+
 def run(folder, quick):
     rounds, keys = (2, 50) if quick else (10, 100)
     path = folder / "flood"

@@ -4,19 +4,18 @@ import json
 import time
 from datetime import datetime
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import median
 
-import trio
 from msgspec.structs import replace
 
-from actors import Child, Ref, Supervisor, run_tree
 from harnesses.catalog import shipped
 from hub.store.records import Message
 from hub.store.store import Store
 from tests.bench import output
-from tests.bench.cases.echo import Typist
+from tests.bench.cases.echo import Typist, echo_rows
 from tests.bench.contestants import contest
 from tests.bench.report import Target, row
+from tests.bench.store import save
 from tests.bench.usage import cpu_seconds, settled_megabytes
 from tests.support import agent as mock
 from tests.support.roost import eventually
@@ -62,7 +61,6 @@ def to_screen(roost, rounds):
 
 
 def fill_store(hub, session, count):
-    """Through the store itself: the command would take ten minutes."""
     now = time.time()
     first = Message(
         request="",
@@ -79,31 +77,14 @@ def fill_store(hub, session, count):
     messages = [
         replace(first, id=str(1000 + at), request=str(at), **timed[at] if at % 10 else {}) for at in range(count)
     ]
-
-    async def save():
-        root, store = Ref("root"), Ref("store")
-        async with trio.open_nursery() as tasks:
-            child = Child(store, lambda: Store(hub.state / "state" / "roost.db"))
-            await tasks.start(run_tree, root, Supervisor(root, child))
-            await store.ask(Store.save_messages, [(each, None) for each in messages])
-            tasks.cancel_scope.cancel()
-
-    hub.run("daemon", "stop")
-    trio.run(save)
-    hub.run("daemon", "start")
-
-
-def timed(hub, *arguments):
-    began = time.perf_counter()
-    hub.run(*arguments)
-    return (time.perf_counter() - began) * 1000
+    save(hub, Store.save_messages, [(each, None) for each in messages])
 
 
 def long_queue(roost, count, seconds):
     hub = roost.scratch
     agent = mock.Agent(hub)
     agent.becomes("working")
-    few = median(timed(hub, "send", "agent", "hello") for _ in range(11))
+    few = median(hub.timed("send", "agent", "hello") for _ in range(11))
     fill_store(hub, agent.id, count)
     eventually(lambda: hub.run("tree").stdout.count(" send ") == count * 9 // 10, 120, every=2)
     roost.attach("agent").until(b"agent")
@@ -119,9 +100,9 @@ def long_queue(roost, count, seconds):
     )
     yield row("`send`, with few pending", [few], "{:.0f} ms")
     yield row(
-        f"`send`, with {count:,} pending", [median(timed(hub, "send", "agent", "hi") for _ in range(11))], "{:.0f} ms"
+        f"`send`, with {count:,} pending", [median(hub.timed("send", "agent", "hi") for _ in range(11))], "{:.0f} ms"
     )
-    yield row(f"`outbox`, with {count:,} pending", [timed(hub, "outbox")], "{:.0f} ms")
+    yield row(f"`outbox`, with {count:,} pending", [hub.timed("outbox")], "{:.0f} ms")
 
 
 def write_transcript(path, megabytes):
@@ -163,9 +144,7 @@ def long_transcript(roost, megabytes):
     took, used = time.perf_counter() - began, cpu_seconds(pids) - before
     yield row(f"Reading a transcript of {megabytes} MB ({used:.1f} s of CPU)", [took], "{:.1f} s")
     yield row("Echo before that, median", [median(quiet)], "{:.2f} ms")
-    yield row("Echo during that, median", [median(following)], "{:.2f} ms")
-    slow = quantiles(following, n=100, method="inclusive")[-1]
-    yield row(f"Echo during that, p99 of {len(following)}", [slow], "{:.2f} ms", target=Target("under", 20, " ms"))
+    yield from echo_rows("during that", following)
 
 
 def run(folder, quick):
