@@ -15,7 +15,6 @@ from hub.wire.home import Home, chosen_home
 
 PROGRAM = [sys.executable, "-P", "-m", "hub.client.service"]
 ANSWER_WITHIN = 60
-_USUAL_FOLDERS = {"XDG_STATE_HOME": "~/.local/state", "XDG_CONFIG_HOME": "~/.config"}
 
 
 def install(home: Home, as_json: bool) -> int:
@@ -28,8 +27,6 @@ def install(home: Home, as_json: bool) -> int:
     for command in service.enable:
         _insist(command, f"wrote {service.path}, but")
     said = f"Wrote and enabled {service.path}\nThe daemon now starts when you log in, with this shell's PATH."
-    if not chosen_home():
-        _warn_of_moved_folders()
     return _report(as_json, service, f"{said}\n{service.advice}".strip())
 
 
@@ -49,13 +46,6 @@ def uninstall(home: Home, as_json: bool) -> int:
     for command in service.reload * managed:
         _insist(command, f"removed {service.path}, but")
     return _report(as_json, service, f"Removed {service.path}\nSessions keep running.")
-
-
-def _warn_of_moved_folders() -> None:
-    for name, usual in _USUAL_FOLDERS.items():
-        if (folder := os.environ.get(name)) and os.path.normpath(folder) != os.path.expanduser(usual):
-            warning = f"the service will not find {folder} unless its manager has your {name} too"
-            print(f"roost: {warning}; set it there, or use ROOST_HOME and install again", file=sys.stderr)
 
 
 def _service() -> Service:
@@ -108,11 +98,12 @@ def _report(as_json: bool, service: Service, text: str) -> int:
 
 
 def _serve(home: Home, action: str) -> None:
-    """What the service runs. It makes no call, since `daemon start` would also resume agents."""
+    """What the service runs. It makes no call, since `daemon start` would also resume agents.
+
+    It starts even after a deliberate stop, or a `roost shutdown` before switching off would cost the next night's jobs.
+    """
     if action == "stop":
         lifecycle.end(home, signal.SIGHUP)
-    elif home.stopped and not home.stopped_by_signal:
-        print("Roost was stopped on purpose, and stays so until your next roost command.")
     else:
         lifecycle.connect(home, asked=True).close()
 

@@ -32,7 +32,7 @@ WantedBy=default.target
 """
 _LINGER = (
     "Run `loginctl enable-linger` once, to have it start at boot and outlive your logins. "
-    "Without that, systemd ends what this service started, sessions included, when you last log out."
+    "Without that, your last logout stops the daemon, and ends any sessions that this service started."
 )
 
 
@@ -94,8 +94,9 @@ def _name(env: Mapping[str, str]) -> str:
 def _variables(program: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
     folders = filter(os.path.isabs, env.get("PATH", os.defpath).split(os.pathsep))
     variables = {"PATH": os.pathsep.join(dict.fromkeys(folders))}
-    if chosen := env.get("ROOST_HOME"):
-        variables["ROOST_HOME"] = chosen
+    # The manager may not share them, and its daemon would then be another, with no jobs.
+    places = ("ROOST_HOME",) if env.get("ROOST_HOME") else ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
+    variables |= {name: env[name] for name in places if env.get(name)}
     for name, value in {**variables, "Python's path": program[0]}.items():
         if not value.isprintable():
             raise Failed(f"{name} holds a character that a service file cannot, such as a newline; take it out")

@@ -77,5 +77,5 @@ async def _stop_on_signals(services: Services, task_status: trio.TaskStatus[None
         async for number in signals:
             if number != signal.SIGHUP:
                 with suppress(OSError):
-                    services.home.record_signal()
+                    services.home.stopped = True
             services.stopping.set()

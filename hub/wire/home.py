@@ -75,21 +75,10 @@ class Home:
     @stopped.setter
     def stopped(self, stopped: bool) -> None:
         if stopped:
-            os.close(os.open(self.path("stopped"), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+            os.close(os.open(self.path("stopped"), os.O_CREAT, 0o600))
         else:
             with suppress(FileNotFoundError):
                 os.unlink(self.path("stopped"))
-
-    @property
-    def stopped_by_signal(self) -> bool:
-        """Whether it was no command of Roost's that stopped it. A machine that shuts down sends the same signal."""
-        with suppress(FileNotFoundError):
-            return os.path.getsize(self.path("stopped")) > 0
-        return False
-
-    def record_signal(self) -> None:
-        with suppress(FileExistsError), open(self.path("stopped"), "x") as mark:
-            mark.write("by a signal\n")
 
 
 def chosen_home() -> str | None:

@@ -14,6 +14,7 @@ import pytest
 
 from hub.client import service_files
 from hub.client.service import PROGRAM
+from tests.support.jobs import Job
 from tests.support.notices import StandIn
 from tests.support.roost import Roost, alive, eventually
 
@@ -81,11 +82,34 @@ def test_the_service_leaves_a_running_daemon_alone_and_its_restart_ends_no_sessi
 
 
 @pytest.mark.parametrize("stop", [("daemon", "stop"), ("shutdown",)])
-def test_a_deliberate_stop_is_not_undone(roost, stop):
+def test_it_starts_at_the_next_boot_even_after_a_deliberate_stop(roost, stop):
     unit = installed(roost)
     roost.run(*stop)
-    assert "stopped on purpose" in unit.run("ExecStart")
-    assert roost.status()["pid"] is None
+    unit.run("ExecStart")
+    assert roost.status()["pid"]
+
+
+def test_after_a_reboot_a_job_runs_with_the_users_path_and_no_command_of_theirs(roost):
+    unit, tool = installed(roost), StandIn(roost.bin, "own-tool")
+    (watched := roost.project / "watched").write_text("before")
+    Job(roost, "job", "--watch", watched, "--debounce", "0.05", "--", "own-tool")
+    roost.run("shutdown")
+    watched.write_text("changed since")
+    unit.run("ExecStart")
+    [call] = eventually(lambda: tool.calls)
+    assert "TOKEN" not in call["env"]
+
+
+def test_a_run_goes_on_through_a_restart_of_the_service(roost):
+    unit = installed(roost)
+    os.mkfifo(gate := roost.project / "gate")
+    job = Job(roost, "job", "--cron", "@yearly", "--", "/bin/cat", gate)
+    job.run()
+    with gate.open("w"):
+        unit.run("ExecStop")
+        unit.run("ExecStart")
+        job.has("running")
+    job.has("passed")
 
 
 def test_after_the_machine_shuts_down_it_starts_the_daemon_and_resumes_nothing(roost):
@@ -152,10 +176,17 @@ def test_a_newline_in_path_is_refused(roost):
     assert "PATH holds a character" in refused.stderr
 
 
-def test_a_moved_state_folder_is_warned_of(roost):
-    StandIn(roost.bin, "systemctl")
+def test_the_service_finds_a_moved_state_folder(roost):
     roost.env |= {"ROOST_HOME": "", "XDG_STATE_HOME": str(roost.home / "moved")}
-    assert "XDG_STATE_HOME" in roost.run("daemon", "install").stderr
+    unit, before = installed(roost), roost.status()["pid"]
+    unit.run("ExecStop")
+    unit.run("ExecStart")
+    assert roost.status()["pid"] not in (None, before)
+
+
+def test_help_and_completion_offer_both_actions(roost):
+    assert "install, uninstall" in " ".join(roost.run("daemon", "--help").stdout.split())
+    assert {"install", "uninstall"} <= {*roost.run("__complete", "daemon", "").stdout.split()}
 
 
 def odd_service(folder, name):
