@@ -15,6 +15,7 @@ from hub.commands.table import Arg, command
 from hub.console.console import Console
 from hub.console.display import SAVE_TITLE, Display
 from hub.console.keyboard import Keyboard
+from hub.console.notifying import pass_notices
 from hub.console.toasts import Toasts
 from hub.console.view import View
 from hub.sessions.hub import Hub
@@ -73,6 +74,7 @@ async def _run(call: Call, fd: int, view: View) -> None:
             console.start(tasks)
             tasks.start_soon(_listen_to_client, console)
             tasks.start_soon(Toasts(console).run)
+            tasks.start_soon(pass_notices, console)
             tasks.start_soon(Keyboard(console).run)  # Not awaited: each key would wake every frame above this one.
     except* ConnectionError:
         call.client_gone = True

@@ -9,9 +9,10 @@ from pathlib import Path
 import trio
 
 from actors import Refused
-from hub.notices.pacing import Bulletin
+from hub.notices.bulletin import Bulletin
 
-_DESKTOP_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
+# PowerShell comes before notify-send, because WSL has a display but nothing on it that shows notifications.
+_PROGRAMS = ("osascript", "powershell.exe", "notify-send")
 _APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
 # It has no double quotes, which Windows would take out of a command line. Toasts need a registered sender's id.
 _POWERSHELL = "; ".join(
@@ -29,13 +30,11 @@ _POWERSHELL = "; ".join(
 )
 
 
-def find_program(env: Mapping[str, str]) -> str | None:
-    """PowerShell comes before notify-send, because WSL has a display but nothing on it that shows notifications."""
-    names = ["osascript", "powershell.exe", *["notify-send"] * any(map(env.get, _DESKTOP_VARIABLES))]
-    return next(filter(None, (shutil.which(name, path=env.get("PATH", "")) for name in names)), None)
+def _find_program(env: Mapping[str, str]) -> str | None:
+    return next(filter(None, (shutil.which(name, path=env.get("PATH", "")) for name in _PROGRAMS)), None)
 
 
-def invocation(program: str, news: Bulletin, env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+def _invocation(program: str, news: Bulletin, env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
     """The arguments, and the variables to add."""
     match Path(program).name:
         case "osascript":
@@ -49,8 +48,11 @@ def invocation(program: str, news: Bulletin, env: Mapping[str, str]) -> tuple[li
     return [program, "--app-name=Roost", "--", news.title, body], {}
 
 
-async def show(program: str, news: Bulletin, env: Mapping[str, str]) -> None:
-    argv, variables = invocation(program, news, env)
+async def show(news: Bulletin, env: Mapping[str, str]) -> None:
+    # PATH may hold a slow mount.
+    if not (program := await trio.to_thread.run_sync(_find_program, env, abandon_on_cancel=True)):
+        raise Refused(f"the daemon's PATH has none of {', '.join(_PROGRAMS)}")
+    argv, variables = _invocation(program, news, env)
     quiet = subprocess.DEVNULL
     ran = await trio.run_process(
         argv, env={**env, **variables}, stdin=quiet, stdout=quiet, stderr=quiet, check=False, deliver_cancel=_kill

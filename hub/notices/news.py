@@ -4,10 +4,13 @@ from typing import NamedTuple
 
 from hub.sessions.board import Event
 from hub.sessions.status import NEEDS_A_PERSON
+from hub.settings.declared import DAILY_SPEND
 from hub.text import plain
 
-LONGEST_DETAIL = 200
+QUICK_RUN = 10  # Seconds. A run that ends sooner is told of once, by its end.
+TIME_TO_ANSWER = 30  # For a person who has the session on show, and so may be looking at it.
 
+_OF_SESSIONS = ("state", "exited", "closed")
 _RUN_ENDS = {
     "passed": "passed",
     "failed": "failed",
@@ -15,31 +18,50 @@ _RUN_ENDS = {
     "interrupted": "was interrupted",
     "missed": "missed its time",
 }
+# Words in the reason for a skip. Other skips are routine: an overlap, or nothing to do.
+_GRAVE_SKIPS = ("stopped a loop", DAILY_SPEND.name)
 _NEEDS = {"blocked": "is waiting for you", "limited": "hit a usage limit", "error": "stopped on an error"}
 _MISHAPS = {"unconfirmed": "is unconfirmed", "failed": "failed", "expired": "expired"}
 
 
 class Notice(NamedTuple):
-    headline: str  # Names and fixed words only, so it may leave the machine. Equal headlines are repeats.
-    detail: str = ""  # It may quote a prompt, an answer or a screen.
+    headline: str  # Names and fixed words only. Equal headlines are repeats.
+    detail: str = ""  # It may quote a program's output or a screen. It is whole, since half a secret cannot be masked.
     trouble: bool = True
-    session: str = ""  # The one that needs a person. The notice holds only until that session's state changes.
+    subject: str = ""  # If it has one, it holds only until that subject's next event.
+    wait: float = 0  # For that event.
+
+    @property
+    def needs_a_person(self) -> bool:
+        return self.trouble and bool(self.subject)
+
+
+def session_of(event: Event) -> str:
+    return event["id"] if event["event"] in _OF_SESSIONS else ""
+
+
+def subject_of(event: Event) -> str:
+    """The session or the job whose earlier news this event puts out of date."""
+    return f"job {event['name']}" if event["event"] == "run" and event["state"] != "waiting" else session_of(event)
 
 
 def notice_of(event: Event, *, watched: bool = False, failed: bool = False) -> Notice | None:
     """`watched` and `failed` are of the event's session: whether a console shows it, and whether it ended badly."""
-    name, state, detail = plain(event.get("name") or ""), event.get("state"), _brief(event.get("detail") or "")
+    name, state, detail = plain(event.get("name") or ""), event.get("state"), event.get("detail") or ""
+    cause, subject = " after a file change" * (event.get("trigger") == "watch"), subject_of(event)
     match event["event"]:
         case "run" if state in _RUN_ENDS:
-            return Notice(f"Job {name} {_RUN_ENDS[state]}", detail, trouble=state != "passed")
-        case "run" if state == "running" and event.get("trigger") == "watch":
-            return Notice(f"Job {name} started on a file change", detail, trouble=False)
+            return Notice(f"Job {name} {_RUN_ENDS[state]}{cause}", detail, trouble=state != "passed")
+        case "run" if state == "running" and cause:
+            return Notice(f"Job {name} started{cause}", detail, trouble=False, subject=subject, wait=QUICK_RUN)
+        case "run" if state == "skipped" and any(words in detail for words in _GRAVE_SKIPS):
+            return Notice(f"Job {name} was kept from running", detail)
         case "job" if state == "paused" and detail:
             return Notice(f"Job {name} paused itself", detail)
-        case "state" if state in NEEDS_A_PERSON and not watched:
-            return Notice(f"{name} {_NEEDS[state]}", detail, session=event["id"])
+        case "state" if state in NEEDS_A_PERSON:
+            return Notice(f"{name} {_NEEDS[state]}", detail, subject=subject, wait=TIME_TO_ANSWER * watched)
         case "exited" if failed:
-            return Notice(f"{name} ended with a failure", detail)
+            return Notice(f"{name} ended with a failure", detail, subject=subject, wait=TIME_TO_ANSWER * watched)
         case "message" if state == "delivered" and _is_agent(event.get("sender")):
             return _of_message(event, "was delivered", detail)._replace(trouble=False)
         case "message" if state in _MISHAPS:
@@ -47,7 +69,7 @@ def notice_of(event: Event, *, watched: bool = False, failed: bool = False) -> N
         case "held":
             return _of_message(event, "is still held", detail)
         case "lagged":
-            return Notice("Too much happened to tell it all", "See `roost report` and `roost outbox`", trouble=False)
+            return Notice("Too much happened to tell it all", "See `roost report` and `roost outbox`")
     return None
 
 
@@ -58,8 +80,3 @@ def _of_message(event: Event, what: str, detail: str) -> Notice:
 
 def _is_agent(sender: str | None) -> bool:
     return bool(sender and sender != "roost" and not sender.startswith("job "))
-
-
-def _brief(text: str) -> str:
-    line = plain(" ".join(text[: 10 * LONGEST_DETAIL].split()))
-    return line if len(line) <= LONGEST_DETAIL else line[: LONGEST_DETAIL - 1] + "…"

@@ -1,17 +1,15 @@
-"""When notices go out, and how several become one. Time is an argument.
+"""When notices go out. Time is an argument.
 
 Each bulletin starts a quiet spell, and so does each headline in it. Spells grow while the news keeps coming. What comes
 during one is counted, and is told when it ends or along with the next bulletin that is due anyway.
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from hub.notices.news import Notice
 
 GROWTH = 4
-LINES = 6
 
 
 class Pace(NamedTuple):
@@ -37,52 +35,44 @@ class Spell(NamedTuple):
 
 class Told(NamedTuple):
     notice: Notice  # The latest with its headline.
-    times: int
-
-
-class Bulletin(NamedTuple):
-    title: str
-    body: str
-    trouble: bool
+    times: int = 1
+    not_before: float = -math.inf
 
 
 class Pacer:
     def __init__(self) -> None:
-        self._waiting: dict[tuple[str, str], Told] = {}  # By session and headline, the oldest first.
-        self._spells: dict[tuple[str, str], Spell] = {}
+        self._waiting: dict[str, Told] = {}  # By subject or else headline, the oldest first.
+        self._spells: dict[tuple[str, str], Spell] = {}  # By subject and headline.
         self._overall = Spell()
 
-    def add(self, notice: Notice) -> None:
-        before = self._waiting.pop(key := (notice.session, notice.headline), None)
-        self._waiting[key] = Told(notice, before.times + 1 if before else 1)
+    def add(self, notice: Notice, now: float) -> float:
+        """Return when it is due."""
+        before = self._waiting.pop(key := notice.subject or notice.headline, None)
+        self._waiting[key] = told = Told(notice, before.times + 1 if before else 1, now + notice.wait)
+        return self._due(told)
 
-    def moved_on(self, session: str, *, watched: bool) -> None:
-        """A session no longer needs what it did. If a person saw to that, its next need is news and no repeat."""
-        for table in (self._waiting, self._spells) if watched else (self._waiting,):
-            for key in [key for key in table if key[0] == session]:
-                del table[key]
+    def moved_on(self, subject: str, *, watched: bool) -> None:
+        """What was to be said of it holds no longer. If a person saw to that, its next need is news and no repeat."""
+        self._waiting.pop(subject, None)
+        if watched:
+            self._spells = {key: spell for key, spell in self._spells.items() if key[0] != subject}
 
     @property
     def due(self) -> float:
-        ends = (self._spells[key].until if key in self._spells else -math.inf for key in self._waiting)
-        return max(min(ends, default=math.inf), self._overall.until)
+        return min(map(self._due, self._waiting.values()), default=math.inf)
+
+    def _due(self, told: Told) -> float:
+        spell = self._spells.get((told.notice.subject, told.notice.headline), self._overall)
+        return max(told.not_before, spell.until, self._overall.until)
 
     def take(self, now: float) -> list[Told]:
-        """All that waits, if any of it is due: trouble first, then the newest."""
+        """All that may be told, if any of it is due: trouble first, then the newest."""
         if now < self.due:
             return []
-        waiting, self._waiting = self._waiting, {}
+        news = [self._waiting.pop(key) for key, told in [*self._waiting.items()] if told.not_before <= now]
         self._overall = self._overall.renewed(ANY_NEWS, now)
         self._spells = {key: spell for key, spell in self._spells.items() if now < spell.remembered_until}
-        for key, told in waiting.items():
-            pace = A_WAITING_AGENT if told.notice.session else A_REPEAT
+        for notice, _, _ in news:
+            key, pace = (notice.subject, notice.headline), A_WAITING_AGENT if notice.needs_a_person else A_REPEAT
             self._spells[key] = self._spells.get(key, Spell()).renewed(pace, now)
-        return sorted(waiting.values(), key=lambda told: told.notice.trouble)[::-1]
-
-
-def bulletin(news: Sequence[Told], *, details: bool) -> Bulletin:
-    headlines = [notice.headline + f" ({times:,} times)" * (times > 1) for notice, times in news[:LINES]]
-    lead = news[0].notice
-    lines = [lead.detail * details, *headlines[1:], f"and {len(news) - LINES:,} more" * (len(news) > LINES)]
-    title = headlines[0] + f" (+{len(news) - 1:,} more)" * (len(news) > 1)
-    return Bulletin(title, "\n".join(filter(None, lines)), lead.trouble)
+        return sorted(news, key=lambda told: told.notice.trouble)[::-1]

@@ -1,13 +1,17 @@
 """Webhooks and ntfy. Their addresses are secrets, so no error and no log line holds one."""
 
+import html
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import trio
 
 from actors import Refused
-from hub.notices.pacing import Told, bulletin
+from hub.masking import masked
+from hub.notices.bulletin import brief, bulletin
+from hub.notices.news import Notice
+from hub.notices.pacing import Told
 
 if TYPE_CHECKING:
     import httpx
@@ -15,17 +19,33 @@ if TYPE_CHECKING:
 MOST_LISTED = 100
 
 
-async def post_webhook(address: str, news: Sequence[Told]) -> None:
-    title, body, trouble = bulletin(news, details=False)
-    listed = [
-        {"headline": notice.headline, "times": times, "trouble": notice.trouble} for notice, times in news[:MOST_LISTED]
+def fit_to_leave(news: Sequence[Told], secrets: Iterable[str], details: bool) -> list[Told]:
+    """Masking is slow, so call this on a thread."""
+    known = sorted(secrets, key=len, reverse=True)  # One may hold another.
+
+    def fit(notice: Notice) -> Notice:
+        detail = masked(notice.detail, known) if details else ""
+        return notice._replace(headline=masked(notice.headline, known), detail=detail)
+
+    # Those past the list are only counted.
+    return [
+        told._replace(notice=fit(told.notice) if number < MOST_LISTED else Notice(""))
+        for number, told in enumerate(news)
     ]
-    text = f"{title}\n{body}".strip()
+
+
+async def post_webhook(address: str, news: Sequence[Told]) -> None:
+    title, body, trouble = bulletin(news)
+    listed = [
+        {"headline": notice.headline, "detail": brief(notice.detail), "times": times, "trouble": notice.trouble}
+        for notice, times, _ in news[:MOST_LISTED]
+    ]
+    text = html.escape(f"{title}\n{body}".strip(), quote=False)  # For Slack, to which <...> is a link or a mention.
     await _post(address, {}, json={"title": title, "body": body, "text": text, "trouble": trouble, "notices": listed})
 
 
 async def post_ntfy(address: str, news: Sequence[Told]) -> None:
-    title, body, trouble = bulletin(news, details=False)
+    title, body, trouble = bulletin(news)
     # The title goes in the query because a header cannot hold every name. ntfy has a word of its own for no body.
     query = {"title": title if body else "Roost", "priority": "high" if trouble else "default"}
     await _post(address, query, content=body or title)

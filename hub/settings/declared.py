@@ -80,6 +80,7 @@ PAUSE_AFTER = Setting("jobs.pause-after", 5, "Failures in a row at which a job p
 KEEP_DAYS = Setting("jobs.keep-days", 30.0, "Days for which a run and its log are kept.", within=(0, 36500))
 
 NOTICES = Setting("notices.enabled", True, "Send notifications. Off silences every channel.")
+GOOD_NEWS = Setting("notices.good-news", True, "Also tell of what went well: runs that passed, and agents' messages.")
 DESKTOP_NOTICES = Setting("notices.desktop", True, "Show them on the desktop of the machine that Roost runs on.")
 TERMINAL_NOTICES = Setting(
     "notices.terminal",
@@ -90,4 +91,9 @@ TERMINAL_NOTICES = Setting(
 WEBHOOK = Setting("notices.webhook", "", "A URL to POST them to, as JSON.", check=web_address, secret=True)
 NTFY = Setting(
     "notices.ntfy", "", "A topic on ntfy.sh, or a topic's URL, to publish them to.", check=ntfy_address, secret=True
+)
+WEB_DETAILS = Setting(
+    "notices.web-details",
+    False,
+    "Give the webhook and ntfy the reason too, which may quote output. Secrets are masked.",
 )

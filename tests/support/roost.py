@@ -51,6 +51,7 @@ class Roost:
             "SHELL": "/bin/bash",
             "TERM": "xterm-256color",
             "LANG": "C.UTF-8",
+            "ROOST_NOTICES_DESKTOP": "off",  # Or the machine's own would show them.
             **env,
         }
         self.windows = []

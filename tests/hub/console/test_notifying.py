@@ -34,7 +34,8 @@ def test_a_local_terminal_does_not_repeat_the_desktop():
     assert sequence(shown, "auto", {"SSH_CONNECTION": "x"}).decode() == OSC_777
 
 
-@pytest.mark.parametrize("style", ["osc9", "osc777"])
-def test_text_cannot_end_the_sequence(style):
+@pytest.mark.parametrize(("style", "codes"), [("osc9", 1), ("osc99", 2), ("osc777", 1)])
+def test_text_cannot_end_the_sequence(style, codes):
     text = "a\x07\x1b\\\x9c\x18\x1b]52;c;eA=="
-    assert sequence(NOTICE | {"title": text, "body": text}, style, {}).decode()[2:-2].isprintable()
+    written = sequence(NOTICE | {"title": text, "body": text}, style, {}).decode()
+    assert re.fullmatch(r"(\x1b][^\x00-\x1f\x7f-\x9f]+\x1b\\)" * codes, written)

@@ -9,7 +9,7 @@ import pytest
 import trio
 import trio.testing
 
-from hub.notices.herald import SEND_WITHIN, Herald
+from hub.notices.herald import DESKTOP_FIRST, SEND_WITHIN, Herald
 from hub.notices.pacing import ANY_NEWS
 from hub.sessions.board import Board
 from hub.settings.declared import NTFY, WEBHOOK, ntfy_address
@@ -46,7 +46,11 @@ class Trial:
 @asynccontextmanager
 async def herald(folder, **env):
     trial = Trial()
-    actor = Herald(trial.board, SettingsFile(folder / "config.toml"), {"PATH": str(folder), **env})
+
+    async def secrets():
+        return ["xyzzy-plugh"]
+
+    actor = Herald(trial.board, SettingsFile(folder / "config.toml"), secrets, {"PATH": str(folder), **env})
     async with trio.open_nursery() as tasks:
         tasks.start_soon(actor.run, trio.sleep_forever)
         tasks.start_soon(trial.record)
@@ -62,7 +66,7 @@ async def shown(folder, name, **env):
 
 
 async def test_notify_send_gets_its_body_escaped(tmp_path):
-    call = await shown(tmp_path, "notify-send", DISPLAY=":stand-in")
+    call = await shown(tmp_path, "notify-send")
     assert call["args"][-3:] == ["--", f"Job {AWKWARD} failed", """-x "a" &lt;b&gt;&amp;\\\\n $(c) `d` 'é'"""]
 
 
@@ -74,19 +78,25 @@ async def test_osascript_gets_text_only_as_arguments(tmp_path):
 
 async def test_powershell_gets_text_only_as_variables(tmp_path):
     StandIn(tmp_path, "notify-send")
-    call = await shown(tmp_path, "powershell.exe", WSLENV="OWN/p", DISPLAY=":stand-in")
+    call = await shown(tmp_path, "powershell.exe", WSLENV="OWN/p")
     assert (call["env"]["ROOST_BODY"], call["env"]["WSLENV"]) == (AWKWARD, "OWN/p:ROOST_TITLE:ROOST_BODY")
     assert "$(c)" not in " ".join(call["args"])
 
 
-@pytest.mark.parametrize("env", [{}, {"DISPLAY": ":stand-in", "ROOST_NOTICES_DESKTOP": "off"}])
-async def test_without_a_desktop_only_the_terminal_is_told(tmp_path, caplog, env):
-    StandIn(tmp_path, "notify-send")
-    async with herald(tmp_path, **env) as trial:
+@pytest.mark.parametrize(
+    ("then", "setting", "on_desktop", "logged"),
+    [("", "on", True, ""), ("", "off", False, ""), ("sys.exit(1)", "on", False, "exited with 1")],
+)
+async def test_consoles_hear_whether_the_desktop_showed_it(
+    tmp_path, caplog, mock_clock, then, setting, on_desktop, logged
+):
+    program = StandIn(tmp_path, "notify-send", then)
+    async with herald(tmp_path, ROOST_NOTICES_DESKTOP=setting) as trial:
         trial.fail()
         [notice] = await until(lambda: trial.notices)
-    assert (notice["title"], notice["body"], notice["desktop"]) == ("Job nightly failed", "the prompt's words", False)
-    assert not caplog.text
+    assert (notice["title"], notice["body"]) == ("Job nightly failed", "the prompt's words")
+    assert (notice["desktop"], len(program.calls)) == (on_desktop, setting == "on")
+    assert logged in caplog.text if logged else not caplog.text
 
 
 async def test_the_web_gets_headlines_and_no_details(tmp_path, server):
@@ -99,6 +109,26 @@ async def test_the_web_gets_headlines_and_no_details(tmp_path, server):
     assert parse_qs(urlsplit(ntfy.path).query) == {"auth": ["2"], "title": ["Roost"], "priority": ["high"]}
     assert ntfy.body == "Job größe failed"
     assert "prompt" not in str(server.requests)
+
+
+async def test_details_are_masked_before_they_are_cut_and_so_are_names(tmp_path, server):
+    token = "ghp_" + "a1" * 18
+    async with herald(tmp_path, ROOST_NOTICES_WEBHOOK=server.url, ROOST_NOTICES_WEB_DETAILS="on") as trial:
+        trial.fail(f"<!channel> {token}", "x" * 190 + " xyzzy-plugh")
+        [request] = await until(lambda: server.requests)
+    sent = json.loads(request.body)
+    assert (sent["title"], sent["body"]) == ("Job <!channel> [masked] failed", "x" * 190 + " [masked]")
+    assert sent["text"].startswith("Job &lt;!channel&gt; [masked] failed\n")
+    assert "xyzzy" not in request.body
+    assert token not in request.body
+
+
+async def test_good_news_can_be_left_out_and_then_delays_no_trouble(tmp_path, mock_clock):
+    async with herald(tmp_path, ROOST_NOTICES_GOOD_NEWS="off") as trial:
+        trial.board.changed("run", id="1", name="fine", state="passed")
+        trial.fail()
+        [notice] = await until(lambda: trial.notices)
+    assert notice["title"] == "Job nightly failed"
 
 
 async def test_a_failure_is_logged_without_the_address(tmp_path, server, caplog):
@@ -117,7 +147,7 @@ async def test_channels_that_hang_delay_nothing_and_are_ended(tmp_path, server, 
     async with herald(tmp_path, ROOST_NOTICES_WEBHOOK=server.url) as trial:
 
         def told(times):
-            return len(program.calls) == len(server.requests) == len(trial.notices) == times
+            return len(program.calls) == len(server.requests) == times
 
         trial.fail("first")
         await until(partial(told, 1))
@@ -125,7 +155,9 @@ async def test_channels_that_hang_delay_nothing_and_are_ended(tmp_path, server, 
         trial.fail("third")
         mock_clock.jump(ANY_NEWS.first)
         await until(partial(told, 2))
-        assert trial.notices[1]["title"] == "Job third failed (+1 more)"
+        mock_clock.jump(DESKTOP_FIRST)
+        await until(lambda: len(trial.notices) == 2)
+        assert (trial.notices[1]["title"], trial.notices[1]["desktop"]) == ("Job third failed (+1 more)", False)
         assert all(alive(call["pid"]) for call in program.calls)
         mock_clock.jump(SEND_WITHIN)
         await until(lambda: not any(alive(call["pid"]) for call in program.calls))
@@ -143,10 +175,11 @@ async def test_one_setting_silences_every_channel(tmp_path, server, mock_clock, 
         trial.fail("silenced")
         await until(lambda: reads)
         config.unlink()
+        mock_clock.jump(1)
         trial.fail("heard")
-        mock_clock.jump(ANY_NEWS.first)
         await until(lambda: "heard" in str(program.calls) and "heard" in str(server.requests) and trial.notices)
     assert len(program.calls) == len(server.requests) == len(trial.notices) == 1
+    assert trial.notices[0]["title"] == "Job heard failed"
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@ import math
 
 import pytest
 
-from hub.notices.news import LONGEST_DETAIL, Notice, notice_of
-from hub.notices.pacing import A_REPEAT, A_WAITING_AGENT, ANY_NEWS, Pacer, Told, bulletin
+from hub.notices.bulletin import LONGEST_DETAIL, bulletin
+from hub.notices.news import QUICK_RUN, TIME_TO_ANSWER, Notice, notice_of, subject_of
+from hub.notices.pacing import A_REPEAT, A_WAITING_AGENT, ANY_NEWS, Pacer, Told
 
 
 def event(kind, state, **facts):
@@ -18,10 +19,12 @@ def event(kind, state, **facts):
         (event("run", "timed-out"), "Job api timed out"),
         (event("run", "interrupted"), "Job api was interrupted"),
         (event("run", "missed"), "Job api missed its time"),
-        (event("run", "running", trigger="watch"), "Job api started on a file change"),
+        (event("run", "running", trigger="watch"), "Job api started after a file change"),
+        (event("run", "passed", trigger="watch"), "Job api passed after a file change"),
         (event("run", "running", trigger="cron"), None),
         (event("run", "waiting", trigger="watch"), None),
-        (event("run", "skipped"), None),
+        (event("run", "skipped", detail="run 6 was still running"), None),
+        (event("run", "skipped", detail="jobs.daily-spend is 5"), "Job api was kept from running"),
         (event("job", "paused", detail="it failed 5 times"), "Job api paused itself"),
         (event("job", "paused"), None),
         (event("state", "blocked"), "api is waiting for you"),
@@ -48,30 +51,58 @@ def test_what_is_worth_a_notice(happened, headline):
     assert (notice and notice.headline) == headline
 
 
-def test_a_session_on_show_needs_no_notice_and_a_failed_one_does():
-    assert notice_of(event("state", "blocked"), watched=True) is None
-    failure = notice_of(event("exited", "exited", detail="exit code 3"), failed=True)
-    assert failure == Notice("api ended with a failure", "exit code 3")
-
-
 def test_a_detail_is_one_short_line_without_controls():
-    detail = notice_of(event("run", "failed", detail="a\n\x1b]0;b\x07\0" + "c" * 100_000)).detail
-    assert detail.isprintable()
-    assert len(detail) == LONGEST_DETAIL
+    body = bulletin([Told(Notice("job failed", "a\n\x1b]0;b\x07\0" + "c" * 100_000))]).body
+    assert body.isprintable()
+    assert len(body) == LONGEST_DETAIL
 
 
-def play(arrivals):
-    """The time and the news of each bulletin."""
+def play(arrivals, watched=False):
+    """The time and the news of each bulletin, for notices or for events."""
     pacer, sent = Pacer(), []
-    for now, notice in [*arrivals, (math.inf, None)]:
-        if (due := pacer.due) < now:
+    for now, news in [*arrivals, (math.inf, None)]:
+        while (due := pacer.due) < now:
             sent.append((due, pacer.take(due)))
-        if notice:
-            pacer.add(notice)
-            if news := pacer.take(now):
-                sent.append((now, news))
-    assert sum(told.times for _, news in sent for told in news) == len(arrivals), "each is told exactly once"
+        if isinstance(news, dict):
+            pacer.moved_on(subject_of(news), watched=watched)
+        if (notice := notice_of(news, watched=watched) if isinstance(news, dict) else news) and (
+            pacer.add(notice, now) <= now
+        ):
+            sent.append((now, pacer.take(now)))
+    if all(isinstance(news, Notice) and not news.subject for _, news in arrivals):
+        assert sum(told.times for _, news in sent for told in news) == len(arrivals), "each is told exactly once"
     return sent
+
+
+def titles(sent):
+    return [(at, bulletin(news).title) for at, news in sent]
+
+
+def watch_run(start, seconds, end="passed"):
+    return [(start, event("run", "running", trigger="watch")), (start + seconds, event("run", end, trigger="watch"))]
+
+
+def test_a_quick_watch_run_is_one_notice_a_slow_one_two_and_one_with_nothing_to_do_none():
+    assert titles(play(watch_run(0, 2))) == [(2, "Job api passed after a file change")]
+    assert titles(play(watch_run(0, 90))) == [
+        (QUICK_RUN, "Job api started after a file change"),
+        (90, "Job api passed after a file change"),
+    ]
+    assert play(watch_run(0, 2, "skipped")) == []
+
+
+@pytest.mark.parametrize(("seconds", "most"), [(1, 12), (20, 24)])
+def test_a_working_day_of_saves_is_no_nuisance(seconds, most):
+    assert len(play([each for at in range(0, 8 * 3600, 30) for each in watch_run(at, seconds)])) <= most
+
+
+def test_a_person_with_the_session_on_show_gets_time_to_answer_first():
+    asks = (0, event("state", "blocked"))
+    assert play([asks, (TIME_TO_ANSWER - 1, event("state", "working"))], watched=True) == []
+    assert titles(play([asks, (1, Notice("other"))], watched=True)) == [
+        (1, "other"),
+        (TIME_TO_ANSWER, "api is waiting for you"),
+    ]
 
 
 def test_the_first_goes_at_once_and_the_rest_of_a_burst_as_one():
@@ -83,12 +114,12 @@ def test_the_first_goes_at_once_and_the_rest_of_a_burst_as_one():
 def test_every_minute_jobs_settle_to_one_bulletin_an_hour(jobs):
     day = [(60 * minute + job, Notice(f"job {job}", trouble=False)) for minute in range(1440) for job in range(jobs)]
     times = [at for at, _ in play(day)]
-    assert len(times) <= 30
+    assert len(times) <= 24 + 8, "one an hour, and a few while the spells grow"
     assert times[-1] - times[-2] == A_REPEAT.longest
 
 
 def test_a_flapping_agent_settles_to_the_longest_spell():
-    times = [at for at, _ in play([(second, Notice("api waits", session="1")) for second in range(0, 3600, 2)])]
+    times = [at for at, _ in play([(second, Notice("api waits", subject="1")) for second in range(0, 3600, 2)])]
     assert len(times) <= 9
     assert times[-1] - times[-2] == A_WAITING_AGENT.longest
 
@@ -107,18 +138,18 @@ def test_an_hourly_job_is_always_told_at_once():
 
 @pytest.mark.parametrize(("watched", "due"), [(True, ANY_NEWS.first), (False, A_WAITING_AGENT.first)])
 def test_a_need_that_passed_is_dropped_and_one_that_a_person_met_is_forgotten(watched, due):
-    pacer, need = Pacer(), Notice("api waits", session="1")
-    pacer.add(need)
+    pacer, need = Pacer(), Notice("api waits", subject="1")
+    pacer.add(need, 0)
     pacer.take(0)
-    pacer.add(need)
+    pacer.add(need, 0)
     pacer.moved_on("1", watched=watched)
     assert pacer.due == math.inf
-    pacer.add(need)
+    pacer.add(need, 0)
     assert pacer.due == due
 
 
 def test_a_summary_is_short_and_counts_the_rest():
     news = [Told(Notice(f"job {number}", "why"), 2 if number < 2 else 1) for number in range(9)]
-    title, body, _ = bulletin(news, details=True)
+    title, body, _ = bulletin(news)
     assert title == "job 0 (2 times) (+8 more)"
     assert body.splitlines() == ["why", "job 1 (2 times)", "job 2", "job 3", "job 4", "job 5", "and 3 more"]
