@@ -16,8 +16,8 @@ from hub.channel import Channel
 from hub.cli.front import Front
 from hub.jobs.foreman import Foreman
 from hub.jobs.office import Office
-from hub.jobs.secrets import known_secrets
 from hub.notices.herald import Herald
+from hub.notices.web import sessions_secrets
 from hub.outbox.outbox import Outbox
 from hub.outbox.post import Post
 from hub.outbox.staff import Staff
@@ -62,7 +62,10 @@ def tree(services: Services, listener: trio.socket.SocketType) -> Supervisor:
         Child(Ref("files"), lambda: services.files),
         Child(Ref("alarms"), lambda: services.alarms),
         pool(services.sessions),
-        Child(Ref("notices"), partial(Herald, services.board, services.settings, partial(known_secrets, office))),
+        Child(
+            Ref("notices"),
+            partial(Herald, services.board, services.settings, partial(sessions_secrets, services.keeper)),
+        ),
         Child(mail, mail_tree),
         Child(jobs, jobs_tree),
         pool(services.fronts),

@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from functools import partial
 
 import trio
@@ -23,7 +23,7 @@ SEND_WITHIN = 15
 DESKTOP_FIRST = 3  # Seconds for which consoles wait to hear whether the desktop has shown it.
 
 Send = Callable[[], Awaitable[None]]
-Secrets = Callable[[], Awaitable[Iterable[str]]]
+Secrets = Callable[[], Awaitable[Collection[str]]]
 
 
 class Herald(Actor):

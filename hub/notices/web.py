@@ -2,16 +2,17 @@
 
 import html
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import trio
 
-from actors import Refused
-from hub.masking import masked
+from actors import Ref, Refused
+from hub.masking import masked, secrets_in
 from hub.notices.bulletin import brief, bulletin
 from hub.notices.news import Notice
 from hub.notices.pacing import Told
+from hub.sessions.keeper_link import KeeperLink
 
 if TYPE_CHECKING:
     import httpx
@@ -19,9 +20,14 @@ if TYPE_CHECKING:
 MOST_LISTED = 100
 
 
-def fit_to_leave(news: Sequence[Told], secrets: Iterable[str], details: bool) -> list[Told]:
+async def sessions_secrets(keeper: Ref[KeeperLink]) -> set[str]:
+    """Jobs' are not needed, since a run's words are rid of them as it writes them."""
+    envs = [program.env for program in (await keeper.ask(KeeperLink.programs)).values()]
+    return await trio.to_thread.run_sync(lambda: {value for env in envs for value in secrets_in(env)})
+
+
+def fit_to_leave(news: Sequence[Told], known: Collection[str], details: bool) -> list[Told]:
     """Masking is slow, so call this on a thread."""
-    known = sorted(secrets, key=len, reverse=True)  # One may hold another.
 
     def fit(notice: Notice) -> Notice:
         detail = masked(notice.detail, known) if details else ""

@@ -1,5 +1,6 @@
 """A real daemon, real jobs and a real console. The desktop's program and the web's servers are stand-ins."""
 
+import base64
 import json
 
 import pytest
@@ -50,7 +51,7 @@ def test_a_failed_run_reaches_every_channel_as_text_and_its_secrets_stay_here(ro
         window = roost.console("attach", "work", env={"SSH_CONNECTION": "stand-in"})
         window.expect("F10 detach")
         job.run()
-        said = "xyzzy-plugh from-the-file $(x) \ufffd]0"
+        said = "[masked] [masked] $(x) \ufffd]0"
         window.until(lambda: "\x1b]777;notify;Job größe failed;".encode() in window.output)
         window.until(lambda: f"<b>{said},t\ufffd\x1b\\".encode() in window.output)
         assert f"&lt;b&gt;{said}" in desktop.shows("Job größe failed")
@@ -60,6 +61,16 @@ def test_a_failed_run_reaches_every_channel_as_text_and_its_secrets_stay_here(ro
     assert "<b>[masked] [masked] $(x)" in json.loads(hook.body)["body"]
     assert "<b>[masked] [masked] $(x)" in ntfy.body
     assert "s3cret" not in roost.run("daemon", "logs").stdout + roost.run("config", "list").stdout
+
+
+def test_a_sessions_secret_is_masked_for_the_web(roost, desktop):
+    with Server() as server:
+        roost.configure({"notices.webhook": server.url, "notices.web-details": "on"})
+        asks = base64.b64encode(b"Log in with xyzzy-plugh?").decode()
+        script = rf"printf '\033]7501;state=blocked:msg={asks}\033\\'; read line"
+        roost.new("api", "/bin/sh", "-c", script, env={"MY_TOKEN": "xyzzy-plugh"})
+        assert "Log in with xyzzy-plugh?" in desktop.shows("api is waiting for you")
+        assert json.loads(eventually(lambda: server.requests)[0].body)["body"] == "Log in with [masked]?"
 
 
 def test_the_terminal_stands_in_for_a_desktop_that_fails(roost, desktop):
