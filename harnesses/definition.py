@@ -19,7 +19,13 @@ TranscriptFormat = Literal["claude", "codex", "copilot", "fast-agent", "gemini",
 Words = tuple[str, ...]
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=600)]
 
-PLACEHOLDERS = {"model": "model", "prompt": "prompt", "begin": "conversation", "resume": "conversation"}
+PLACEHOLDERS = {
+    "model": "model",
+    "prompt": "prompt",
+    "shelf": "shelf",
+    "begin": "conversation",
+    "resume": "conversation",
+}
 
 
 @lru_cache(512)
@@ -47,6 +53,7 @@ class Launch(_Strict, frozen=True):
     model: Words | None = None
     yolo: Words | None = None
     prompt: Words | None = None
+    shelf: Words | None = None  # Let it read the folder in which Roost puts files for it.
     begin: Words | None = None  # Begin a conversation under an id that Roost chose.
     resume: Words | None = None
     latest: Words | None = None  # Resume the folder's latest conversation.

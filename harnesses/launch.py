@@ -38,13 +38,14 @@ def launch_line(
     prompt: str | None = None,
     opening: Opening | None = None,
     hooks: Hooks | None = None,
+    shelf: str | None = None,
 ) -> list[str]:
     if name == COMMAND:
         launch, program, arguments = Launch(program=arguments[0]), arguments[0], arguments[1:]
     else:
         launch, program = catalog.find(name).launch, program_of(catalog.find(name), env)
 
-    def words(option: str, value: str | bool | None) -> list[str]:
+    def words(option: str, value: object) -> list[str]:
         template: tuple[str, ...] | None = getattr(launch, option)
         if value and template is None:
             raise Refused(f"a {name} session takes no --{option}; leave it out, or name an agent")
@@ -52,7 +53,7 @@ def launch_line(
 
     if launch.yolo is None and name != COMMAND and not catalog.find(name).asks_first:
         yolo = False  # It needs no flag for that.
-    options = words("model", model) + words("yolo", yolo)
+    options = words("model", model) + words("yolo", yolo) + words("shelf", launch.shelf and shelf)
     if hooks:
         options += hook_arguments(hooks)
     if opening:

@@ -115,6 +115,15 @@ class Reporter {
   }
 }
 
+// Outside its project it asks before it reads. If the person has forbidden that, their word stands.
+function allowShelf(config) {
+  const permission = (config.permission ??= {});
+  const theirs = permission.external_directory ?? {};
+  if (!process.env.ROOST_SHELF || typeof permission !== "object" || theirs === "deny" || theirs["*"] === "deny") return;
+  const rules = typeof theirs === "string" ? { "*": theirs } : theirs;
+  permission.external_directory = { ...rules, [`${process.env.ROOST_SHELF}/*`]: "allow" };
+}
+
 export const Roost = async ({ client }) => {
   if (!shared.file) return {};
   if (!shared.reporter) {
@@ -128,6 +137,7 @@ export const Roost = async ({ client }) => {
   const { reporter } = shared;
   reporter.client = client;
   return {
+    config: async (config) => allowShelf(config),
     event: async ({ event }) => void reporter.inOrder(() => reporter.event(event)),
     "chat.message": async ({ sessionID }, { parts }) =>
       void reporter.inOrder(() => reporter.prompted(sessionID, parts)),

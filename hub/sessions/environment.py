@@ -24,7 +24,7 @@ from hub.wire import VERSION
 
 log = logging.getLogger(__name__)
 
-SESSION_VARIABLE = "ROOST_SESSION"
+SESSION_VARIABLE, SHELF_VARIABLE = "ROOST_SESSION", "ROOST_SHELF"
 LOGIN_WITHIN = 10
 
 _MARK = "roost-environment:"
@@ -42,7 +42,7 @@ class Surroundings:
 
 
 def outside_any_session(env: Mapping[str, str], catalog: Catalog | None = None) -> dict[str, str]:
-    ours = SESSION_VARIABLE, HOOKS_VARIABLE
+    ours = SESSION_VARIABLE, SHELF_VARIABLE, HOOKS_VARIABLE
     return {name: value for name, value in without_markers(env, catalog).items() if name not in ours}
 
 

@@ -123,7 +123,9 @@ class Hub(Actor):
         if self._shutting_down:
             raise Refused("Roost is shutting down; try again")
         hooks, others = self._services.hooks_file(record.id), [entry.record for entry in self._board.running]
-        record, order = await trio.to_thread.run_sync(order_for, record, launching, hooks, others)
+        record, order = await trio.to_thread.run_sync(
+            order_for, record, launching, hooks, self._services.shelf(record.id), others
+        )
         await self._store.ask(Store.save_session, record)
         program = await self._services.keeper.ask(KeeperLink.spawn, record.id, order)
         await self._update(record := replace(record, pid=program.pid), "started", must_save=False)

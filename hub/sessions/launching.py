@@ -13,7 +13,7 @@ from harnesses.catalog import SHELL, Catalog, is_agent
 from harnesses.hooks import hook_environment
 from harnesses.launch import launch_line
 from harnesses.shells import with_prompt_marks
-from hub.sessions.environment import Surroundings, session_environment
+from hub.sessions.environment import SHELF_VARIABLE, Surroundings, session_environment
 from hub.sessions.resuming import opened, opening_for
 from hub.store.records import SessionRecord
 from hub.wire.frames import Frame
@@ -33,7 +33,7 @@ class Launching(NamedTuple):
 
 
 def order_for(
-    record: SessionRecord, launching: Launching, hooks_file: Path, others: Sequence[SessionRecord]
+    record: SessionRecord, launching: Launching, hooks_file: Path, shelf: Path, others: Sequence[SessionRecord]
 ) -> tuple[SessionRecord, Frame]:
     """The order, and the record with the conversation that it opens."""
     surroundings, catalog, _, prompt = launching
@@ -53,6 +53,7 @@ def order_for(
         prompt=prompt,
         opening=opening,
         hooks=hooks,
+        shelf=str(shelf),
     )
     path = find_program(program, record.cwd, env)
     if not path:
@@ -61,9 +62,19 @@ def order_for(
     argv, env = with_prompt_marks([path, *rest], env) if record.harness == SHELL else ([path, *rest], env)
     if hooks:
         env |= hook_environment(hooks, env, _emptied(hooks_file))
+    if is_agent(record.harness):
+        env[SHELF_VARIABLE] = str(made(shelf))
     inherited = {"umask": surroundings.umask, "open_files": surroundings.open_files}
     order = {"argv": argv, "cwd": record.cwd, "env": env, "size": record.size, **inherited}
     return opened(record, opening) if is_agent(record.harness) else record, order
+
+
+def made(folder: Path) -> Path:
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Refused(f"cannot make {folder}: {error.strerror}") from error
+    return folder
 
 
 def _emptied(file: Path) -> Path:

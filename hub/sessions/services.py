@@ -49,6 +49,10 @@ class Services:
     def hooks_file(self, session: str) -> Path:
         return Path(self.home.path("hooks"), session)
 
+    def shelf(self, session: str) -> Path:
+        """Files for a session's agent, which is launched with leave to read them."""
+        return Path(self.home.path("shelves"), session)
+
     def delete_files(self, session: str) -> None:
         shutil.rmtree(self.screen_folder(session), ignore_errors=True)
         self.hooks_file(session).unlink(missing_ok=True)

@@ -1,0 +1,41 @@
+"""Running git, off the loop."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+
+import trio
+
+from actors import Refused
+
+WITHIN = 120
+
+
+class GitFailed(Refused):
+    pass
+
+
+async def git(folder: str, *arguments: str, env: Mapping[str, str], within: float = WITHIN) -> str:
+    """What it printed. `env` is that of whoever asks, less what would point git at another repository."""
+    elsewhere = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+    env = {name: value for name, value in env.items() if name not in elsewhere}
+    # Without optional locks, looking never makes an agent's own git command fail.
+    env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+    try:
+        with trio.fail_after(within):
+            done = await trio.run_process(
+                ["git", *arguments],
+                cwd=folder,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                capture_stdout=True,
+                capture_stderr=True,
+                check=False,
+            )
+    except OSError as error:
+        raise GitFailed(f"cannot run git in {folder}: {error.strerror}") from None
+    except trio.TooSlowError:
+        raise GitFailed(f"git took over {within:g} s in {folder}") from None
+    if done.returncode:
+        raise GitFailed(os.fsdecode(done.stderr or done.stdout).strip() or f"git failed with status {done.returncode}")
+    return os.fsdecode(done.stdout)
