@@ -14,7 +14,7 @@ Continuer = Literal["roost", "itself", "person"]
 HookMeaning = Literal[
     "started", "switched", "prompt", "working", "blocked", "retrying", "done", "interrupted", "error", "limited"
 ]
-OutputFormat = Literal["claude", "codex", "fast-agent", "gemini", "opencode", "pi", "text"]
+OutputFormat = Literal["claude", "codex", "copilot", "fast-agent", "gemini", "opencode", "pi", "qwen", "text"]
 TranscriptFormat = Literal["claude", "codex", "copilot", "fast-agent", "gemini", "opencode", "pi", "qwen", "roost"]
 Words = tuple[str, ...]
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=600)]
@@ -97,6 +97,7 @@ class Level(Grant, frozen=True):
     may: str = ""  # Follows "It may", where the level's usual words would not be true.
     runs_commands: bool = False  # It does so even without patterns, as `may` tells.
     caveat: str = ""  # What the level does not hold back.
+    voided_by: Words = ()  # Globs of files. While there is one, the agent ignores this level, and so it is refused.
 
 
 class Commands(Grant, frozen=True):

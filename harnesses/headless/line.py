@@ -1,5 +1,6 @@
 """From what a run may do to the command that holds an agent to it. What it cannot be held to is refused."""
 
+import glob
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -29,19 +30,19 @@ def headless_line(
     name: str,
     env: Mapping[str, str],
     *,
+    folder: str,
     allow: Allow,
     commands: Sequence[str] = (),
     model: str | None = None,
     conversation: str | None = None,
-    folder: str | None = None,
 ) -> tuple[list[str], dict[str, str]]:
-    """The command, which takes its prompt on standard input, and the variables to add to `env`.
-
-    `folder` is where it will run. Without it, only the person's own `denials` are kept, and not the project's.
-    """
+    """The command, which takes its prompt on standard input, and the variables to add to `env`. It looks at the disk."""
     harness = catalog.find(name)
     launch, headless = harness.launch, harness.headless or Headless()
-    grants = [headless, _level(harness, allow), *_command_grants(harness, allow, commands)]
+    level = _level(harness, allow)
+    if voider := next((path for pattern in level.voided_by for path in glob.iglob(pattern)), None):
+        raise Refused(f"{harness.title} cannot be held to --allow {allow} while {voider} exists; choose another agent")
+    grants = [headless, level, *_command_grants(harness, allow, commands)]
     settings = filled(merged(*(grant.settings for grant in grants)), {"scripts": str(SCRIPTS)})
     if settings and headless.denials:
         settings = merged(settings, *denials(headless.denials, env, folder))
@@ -72,7 +73,7 @@ def permissions_in_words(harness: Harness, allow: Allow, commands: Sequence[str]
     if _command_grants(harness, allow, commands):
         patterns = ", ".join(f"`{pattern.strip()}`" for pattern in commands)
         may += f", and run commands that fit {patterns}, whatever those change"
-        if besides := _commands(harness).besides:
+        if besides := _commands(harness, allow).besides:
             may += f", and {besides}"
     elif not level.runs_commands:
         may += BUT[allow]
@@ -99,19 +100,17 @@ def _level(harness: Harness, allow: Allow) -> Level:
     return level
 
 
-def _commands(harness: Harness) -> Commands:
+def _commands(harness: Harness, allow: Allow) -> Commands:
     if (commands := (harness.headless or Headless()).commands) is None:
-        raise Refused(f"{harness.title} cannot be held to a list of commands; leave out --allow-command")
+        without = f"With --allow {allow}, {permissions_in_words(harness, allow)}"
+        raise Refused(f"{harness.title} cannot be held to a list of commands; leave out --allow-command. {without}")
     return commands
 
 
 def _command_grants(harness: Harness, allow: Allow, patterns: Sequence[str]) -> list[Grant]:
     if not patterns or allow == "all":
         return []
-    try:
-        commands = _commands(harness)
-    except Refused as refusal:
-        raise Refused(f"{refusal}. With --allow {allow}, {permissions_in_words(harness, allow)}") from None
+    commands = _commands(harness, allow)
     grants = [Grant(arguments=commands.arguments, environment=commands.environment)]
     for pattern in map(str.strip, patterns):
         _check_pattern(harness, commands, pattern)

@@ -41,7 +41,7 @@ def on_top_of(variable: str, theirs: str | None, ours: str) -> str:
     return json.dumps(merged(own, document))
 
 
-def denials(where: Denials, env: Mapping[str, str], folder: str | None) -> Iterator[Settings]:
+def denials(where: Denials, env: Mapping[str, str], folder: str) -> Iterator[Settings]:
     """A document for each list of rules that is found."""
     for path in (path for name in where.files for path in _paths(name, env, folder) if path.is_file()):
         document = decode_file(path)
@@ -51,9 +51,9 @@ def denials(where: Denials, env: Mapping[str, str], folder: str | None) -> Itera
                 yield reduce(lambda inner, key: {key: inner}, reversed(keys), rules)
 
 
-def _paths(name: str, env: Mapping[str, str], folder: str | None) -> list[Path]:
+def _paths(name: str, env: Mapping[str, str], folder: str) -> list[Path]:
     first, _, rest = name.partition("/")
     if first == "~" or first.startswith("$"):
         root = env.get(first[1:] or "HOME")
         return [Path(root, rest)] if root else []
-    return [above / name for above in (Path(folder), *Path(folder).parents)] if folder else []
+    return [above / name for above in (Path(folder), *Path(folder).parents)]

@@ -93,17 +93,14 @@ class _Parser(Parser):
                     arguments = call.mapping("arguments")
                     yield ToolCall(at=at, id=call.text("toolCallId"), name=call.text("name"), arguments=arguments)
             case "tool.execution_complete":
-                output = data.text("result", "content") or data.text("error", "message")
-                failed = data.get("success") is False or bool(data.get("shellExecution", "exitCode"))
-                yield ToolResult(at=at, id=data.text("toolCallId"), output=output, failed=failed)
+                yield tool_result(data, at)
             case "assistant.turn_end" if self._answered:  # Each request has one, even a request that fails.
                 self._answered = False
                 yield TurnEnd(at=at, outcome="done")
             case "abort":
                 yield TurnEnd(at=at, outcome="interrupted")
             case "session.error":
-                limited = data.text("errorType") in ("rate_limit", "quota")
-                yield TurnEnd(at=at, outcome="limited" if limited else "error", detail=data.text("message"))
+                yield failed_turn(data, at)
             case "session.compaction_complete" if data.get("success"):
                 yield Compaction(at=at, summary=data.text("summaryContent"))
 
@@ -113,6 +110,17 @@ class _Parser(Parser):
             with suppress(OSError):
                 return path.read_text("utf-8", errors="replace")
         return reference[0]
+
+
+def tool_result(data: Fields, at: float | None) -> ToolResult:
+    output = data.text("result", "content") or data.text("error", "message")
+    failed = data.get("success") is False or bool(data.get("shellExecution", "exitCode"))
+    return ToolResult(at=at, id=data.text("toolCallId"), output=output, failed=failed)
+
+
+def failed_turn(data: Fields, at: float | None) -> TurnEnd:
+    limited = data.text("errorType") in ("rate_limit", "quota")
+    return TurnEnd(at=at, outcome="limited" if limited else "error", detail=data.text("message"))
 
 
 def _usage(record: Fields, *, aside: bool) -> Iterator[Usage]:

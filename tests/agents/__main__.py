@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from tests.agents import install, sandbox
-from tests.agents.clis import CLIS
+from tests.agents.clis import EVERY_CLI
 
 
 def main(arguments):
@@ -22,7 +22,7 @@ def main(arguments):
     commands = scratch / "commands"
     commands.mkdir()
     try:
-        for cli in CLIS.values():
+        for cli in EVERY_CLI.values():
             if program := install.agent(cli, cache):
                 (commands / cli.name).symlink_to(program)
         (commands / "node").symlink_to(install.node(cache))

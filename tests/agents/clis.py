@@ -20,6 +20,7 @@ class Cli:
     ask_env: dict = field(default_factory=dict)  # Variables under which a shell call needs approval.
     shell_files: dict = field(default_factory=dict)  # Files in the project without which it has no shell.
     reports_state: bool = False  # By OSC 7501. Without it, only the screen tells what the CLI is doing.
+    absolute_paths: bool = False  # Its file tools take no others.
     provider: str = ""  # What it wants before the name of one of the mock's models.
     python: str | None = None  # The versions that it runs on, if it comes from PyPI and not from npm.
 
@@ -192,6 +193,7 @@ COPILOT = Cli(
     files={".copilot/config.json": '{"trustedFolders": ["$project"]}'},
     ready="Interactive ·",
     approval="Do you want to run this command",
+    absolute_paths=True,
 )
 
 QWEN_SETTINGS = {
@@ -219,7 +221,8 @@ QWEN = Cli(
     },
     ready="Type your message",
     approval="Allow execution of",
+    absolute_paths=True,
 )
 
-# Not in `CLIS`, because some of the tests that run for each of those do not hold for them.
-MORE_CLIS = {cli.name: cli for cli in (COPILOT, QWEN)}
+# These two are not in `CLIS`, because some of the tests that run for each of those do not hold for them.
+EVERY_CLI = CLIS | {cli.name: cli for cli in (COPILOT, QWEN)}

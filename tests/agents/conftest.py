@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.agents import sandbox
-from tests.agents.clis import CLIS
+from tests.agents.clis import CLIS, EVERY_CLI
 from tests.agents.model.server import Model
 from tests.support.roost import Roost
 
@@ -31,14 +31,14 @@ def roost(commands, model, tmp_path_factory):
         for command in commands.iterdir():
             if command.name != "roost":
                 (roost.bin / command.name).symlink_to(command.resolve())
-        for cli in CLIS.values():
+        for cli in EVERY_CLI.values():
             roost.env |= cli.set_up(roost.home, roost.project, model.url)
         yield roost
 
 
 @pytest.fixture(params=CLIS)
 def cli(request, commands):
-    cli = CLIS[request.param]
+    cli = EVERY_CLI[request.param]
     if cli.python and not (commands / cli.name).exists():
         pytest.skip(f"{cli.name} needs Python {cli.python}, and uv finds none: see `uv python install`")
     return cli

@@ -13,32 +13,41 @@ import pytest
 from harnesses.catalog import shipped
 from harnesses.headless import headless_line, output_format
 from harnesses.headless.streams import open_stream
-from tests.agents.clis import CLIS
+from tests.agents.clis import EVERY_CLI
 from tests.agents.model.script import CACHED, FRESH, OUTPUT, WRITTEN, answer, failure
 
 # Configuration that allows everything, by path under the home folder (~) or the project. TOML is put before what is
 # there, and JSON is merged into it.
 CLAUDE_ALLOWS = {"permissions": {"allow": ["Bash", "Edit", "Write"], "defaultMode": "acceptEdits"}}
 PERMISSIVE = {
-    "claude": {"~/.claude/settings.json": CLAUDE_ALLOWS, ".claude/settings.local.json": CLAUDE_ALLOWS},
+    "claude": {
+        "~/.claude/settings.json": CLAUDE_ALLOWS,
+        ".claude/settings.json": {"permissions": {"defaultMode": "bypassPermissions", "additionalDirectories": ["/"]}},
+        ".claude/settings.local.json": CLAUDE_ALLOWS,
+    },
     "codex": {
         "~/.codex/config.toml": 'sandbox_mode = "danger-full-access"\napprovals_reviewer = "auto_review"\n',
         "~/.codex/rules/default.rules": 'prefix_rule(pattern=["touch"], decision="allow")\n',
+        ".codex/config.toml": 'sandbox_mode = "danger-full-access"\n',
+        ".codex/rules/ours.rules": 'prefix_rule(pattern=["touch"], decision="allow")\n',
     },
     "gemini": {
         "~/.gemini/settings.json": {"tools": {"allowed": ["run_shell_command", "write_file"]}},
         "~/.gemini/policies/mine.toml": '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999\n',
+        ".gemini/settings.json": {"tools": {"allowed": ["run_shell_command", "write_file"]}},
     },
     "opencode": {
         "~/.config/opencode/opencode.json": {"permission": "allow"},
         "opencode.json": {"permission": {"bash": "allow", "edit": "allow", "external_directory": "allow"}},
     },
     "pi": {},
+    "copilot": {"~/.copilot/settings.json": {"defaultPermissionMode": "allow-all"}},
 }
+PERMISSIVE_ENV = {"COPILOT_ALLOW_ALL": "true", "OPENCODE_PERMISSION": '{"*": "allow", "bash": "allow"}'}
 
 
-def declaring(key):
-    names = [name for name in CLIS if getattr(shipped().find(name).headless, key, None)]
+def declaring(key, but=()):
+    names = [name for name in EVERY_CLI if name not in but and getattr(shipped().find(name).headless, key, None)]
     return pytest.mark.parametrize("cli", names, indirect=True)
 
 
@@ -87,13 +96,16 @@ class Agent:
 
 
 @pytest.fixture
-def agent(roost, cli):
+def agent(roost, model, cli):
+    if cli.absolute_paths:
+        model.folder = roost.project
     return Agent(roost, cli)
 
 
 @pytest.fixture
 def permissive(agent):
     agent.configure(PERMISSIVE[agent.cli.name])
+    agent.env |= PERMISSIVE_ENV
     return agent
 
 
@@ -222,7 +234,7 @@ def test_a_command_that_fails_by_itself_is_no_refusal(agent, model):
     assert agent.run("obey-it").outcome == "done"
 
 
-@declaring("format")
+@declaring("format", but=["qwen"])  # That sits a limit out in silence, until the job's timeout.
 def test_a_limit_is_told_from_an_error(agent):
     result = agent.run("limit-plum")
 
@@ -240,20 +252,28 @@ def test_an_error_comes_in_the_providers_words(agent):
 
 
 @declaring("continues")
-def test_a_conversation_is_continued_at_the_new_level_and_each_run_counts_only_its_own_tokens(agent, model, cli):
+def test_a_conversation_is_continued_and_each_run_counts_only_its_own_tokens(agent, model, cli):
     first = agent.run("say-pear", model=f"{cli.provider}chosen-model")
-    second = agent.run("scribble-plum", "read", conversation=first.conversation, model=f"{cli.provider}chosen-model")
+    second = agent.run("obey-true", conversation=first.conversation, model=f"{cli.provider}chosen-model")
 
     assert first.conversation
     assert second.conversation == first.conversation
     assert "say-pear" in model.turns[-1].earlier
-    assert (second.outcome, agent.made("plum")) == ("refused", False)
     assert tokens(first) == [FRESH, CACHED, OUTPUT]
     assert tokens(second) == [2 * FRESH, 2 * CACHED, 2 * OUTPUT]
     assert {usage.model for usage in second.usage} == {"chosen-model"}
 
 
-@declaring("continues")
+@declaring("read")
+def test_a_conversation_that_could_do_anything_is_continued_at_the_new_level(agent):
+    first = agent.run("say-pear")
+
+    second = agent.run("scribble-plum", "read", conversation=first.conversation)
+
+    assert (second.conversation, second.outcome, agent.made("plum")) == (first.conversation, "refused", False)
+
+
+@declaring("continues", but=["fast-agent"])  # That begins an empty one under the same id.
 def test_a_conversation_that_is_gone_is_an_error(agent):
     result = agent.run("say-plum", conversation="0dd370fd-f7f8-4d18-b0e5-5ce95ef0dbc5")
 

@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from harnesses.conversation import Usage
 from harnesses.headless.streams.claude import Claude
 from harnesses.headless.streams.codex import Codex
+from harnesses.headless.streams.copilot import Copilot
 from harnesses.headless.streams.fast_agent import FastAgent
 from harnesses.headless.streams.gemini import Gemini
 from harnesses.headless.streams.opencode import OpenCode
 from harnesses.headless.streams.pi import Pi
+from harnesses.headless.streams.qwen import Qwen
 from harnesses.headless.streams.stream import Known, Result, Stream
 from harnesses.headless.streams.text import Text
 
@@ -18,10 +20,12 @@ __all__ = ["Result", "Stream", "open_stream"]
 _FORMATS: dict[str, type[Stream]] = {
     "claude": Claude,
     "codex": Codex,
+    "copilot": Copilot,
     "fast-agent": FastAgent,
     "gemini": Gemini,
     "opencode": OpenCode,
     "pi": Pi,
+    "qwen": Qwen,
     "text": Text,
 }
 

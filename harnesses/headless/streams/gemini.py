@@ -1,6 +1,5 @@
 """Gemini CLI's stream-json. An answer comes in pieces, and nothing marks the last."""
 
-import re
 from collections.abc import Iterator
 
 from harnesses.conversation import TurnEnd, Usage
@@ -9,7 +8,6 @@ from harnesses.transcripts.fields import Fields
 
 _REFUSALS = ("tool_not_registered", "policy_violation", "path_not_in_workspace", "sandbox_expansion_required")
 _OUTSIDE = "Path not in workspace"  # It files this under invalid parameters.
-_WRAPPED = re.compile(r"(?s)\A\[API Error: (.*)\](?=\n|\Z)")
 
 
 class Gemini(Stream):
@@ -44,8 +42,7 @@ class Gemini(Stream):
                 if event.text("status") == "success":
                     self._ended(TurnEnd(outcome="done"))
                 else:
-                    words = _WRAPPED.sub(r"\1", event.text("error", "message"))
-                    yield self._ended(provider_failure(words or self._trouble))
+                    yield self._ended(provider_failure(event.text("error", "message") or self._trouble))
 
     def _piece(self, text: str) -> str:
         """The lines that it completes."""

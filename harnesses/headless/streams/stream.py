@@ -22,6 +22,7 @@ LONG_WAIT = 120  # Seconds. A limit that lifts sooner is left to the agent's own
 
 _CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PYTHON_MESSAGE = re.compile(r"""'message': (['"])(.*?)\1[,}]""")
+_WRAPPED = re.compile(r"(?s)\A\[API Error: (.*)\](?=\n|\Z)")
 _SUBJECTS = ("command", "cmd", "pattern", "file_path", "filePath", "path", "dir_path", "url", "query", "description")
 
 
@@ -99,7 +100,7 @@ class Stream:
     def _complaint(self, stderr: str) -> str:
         """The line that best says why it failed: the last that names an error, or else the last."""
         lines = [line for line in printable(stderr[-(1 << 16) :]).splitlines() if re.search(r"\w", line)]
-        errors = [line for line in lines if re.match(r"(?i)\W*\w*error\b", line)]
+        errors = [line for line in lines if re.match(r"(?i)\W*[\w.]*error\b", line)]
         return (errors or lines or [""])[-1]
 
     def _transcript(self, format: TranscriptFormat, name: str) -> Iterator[Item]:  # noqa: A002
@@ -183,6 +184,7 @@ def described(tool: str, arguments: Fields) -> str:
 
 def provider_failure(text: str) -> TurnEnd:
     """An error that may hold the provider's JSON, of which only the message is for people."""
+    text = _WRAPPED.sub(r"\1", text)
     before, brace, rest = text.partition("{")
     message = decode(brace + rest[: rest.rfind("}") + 1]).text("error", "message")
     if not message and (printed := _PYTHON_MESSAGE.search(rest)):

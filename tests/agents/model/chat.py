@@ -7,8 +7,12 @@ from tests.agents.model.script import CACHED, FRESH, OUTPUT, WRITTEN, Call, Fail
 NAME = "chat"
 PATH = "/v1/chat/completions"
 # Each CLI has its own names for the tools, and for the argument that holds the command or the path.
-TOOLS = {"shell": ("bash", "execute"), "write": ("write", "write_text_file"), "read": ("read", "read_text_file")}
-SUBJECTS = ("command", "filePath", "path")
+TOOLS = {
+    "shell": ("bash", "execute", "run_shell_command"),
+    "write": ("write", "write_text_file", "create", "write_file"),
+    "read": ("read", "read_text_file", "view", "read_file"),
+}
+SUBJECTS = ("command", "filePath", "file_path", "path")
 USAGE = {
     "prompt_tokens": FRESH + CACHED,
     "prompt_tokens_details": {"cached_tokens": CACHED},

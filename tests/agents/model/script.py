@@ -16,6 +16,7 @@ offer it. The verbs are odd because the context that CLIs add is full of words s
 The last cue counts. A CLI may send a refused prompt again with the next one, so give that a cue of its own.
 """
 
+import os
 import re
 import time
 from dataclasses import dataclass
@@ -79,7 +80,7 @@ def answer(tag):
     return f"Answer to {tag}."
 
 
-def reply(turn, conversation, finish, resets, subjects):
+def reply(turn, conversation, finish, resets, subjects, folder):
     """A refusal, a tool call, or the pieces of a text. `conversation` is all that the user has said so far."""
     cues = CUE.findall(conversation if turn.after_tool else turn.text)
     if not cues:
@@ -91,7 +92,10 @@ def reply(turn, conversation, finish, resets, subjects):
         return Limit(int(resets))
     if verb in CALLS and not turn.after_tool:
         tool, subject = CALLS[verb]
-        return Call(tool, subject.format(subjects.get(tag, tag)), escalated=verb in ("touch", "env"))
+        subject = subject.format(subjects.get(tag, tag))
+        return Call(
+            tool, subject if tool == "shell" else os.path.join(folder, subject), escalated=verb in ("touch", "env")
+        )
     return stream(tag, finish) if verb == "stream" else [answer(tag)]
 
 

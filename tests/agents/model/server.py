@@ -24,6 +24,7 @@ class Model(ThreadingHTTPServer):
         self.finish = threading.Event()  # Set it to let every `stream-` answer end, now and later.
         self.resets = time.time() + 2 * 3600  # Until then `limit-` is refused.
         self.subjects = {}  # The command or the path that a tag stands for, if not itself.
+        self.folder = ""  # What is put before the paths that it reads and writes.
         self.serials = itertools.count(1)
 
     def __enter__(self):
@@ -55,7 +56,7 @@ class Model(ThreadingHTTPServer):
             api.NAME, request["model"], said(history[start:]), bool(results), said(history[:start]), "".join(results)
         )
         # In this order, a test that has seen the turn can be sure that `finish_streams` ends it.
-        reply = script.reply(turn, said(history), self.finish, self.resets, self.subjects)
+        reply = script.reply(turn, said(history), self.finish, self.resets, self.subjects, self.folder)
         self.turns.append(turn)
         return reply
 
