@@ -36,7 +36,7 @@ def headless_line(
     model: str | None = None,
     conversation: str | None = None,
 ) -> tuple[list[str], dict[str, str]]:
-    """The command, which takes its prompt on standard input, and the variables to add to `env`. It looks at the disk."""
+    """The command, which takes its prompt on standard input, and the variables to add to `env`. It reads files."""
     harness = catalog.find(name)
     launch, headless = harness.launch, harness.headless or Headless()
     level = _level(harness, allow)

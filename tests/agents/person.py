@@ -2,7 +2,7 @@
 
 import re
 
-from tests.agents.clis import CLIS
+from tests.agents.clis import EVERY_CLI
 from tests.agents.model.script import answer
 
 LEFT, RIGHT = "\x02\x1b[D", "\x02\x1b[C"
@@ -13,13 +13,13 @@ def attach(roost, *names):
     """Open the console on sessions named after their CLIs, and wait until each can take a prompt."""
     window = roost.console("attach", *names, cols=200, rows=50)
     for name in names:
-        window.expect(CLIS[name].ready, timeout=60)
+        window.expect(EVERY_CLI[name].ready, timeout=60)
         settle(roost, name)
     return window
 
 
 def settle(roost, name):
-    if CLIS[name].reports_state:
+    if EVERY_CLI[name].reports_state:
         roost.wait(name, until="idle")
 
 

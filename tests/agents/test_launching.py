@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from harnesses.definition import Harness
-from tests.agents.clis import CLIS
+from tests.agents.clis import EVERY_CLI
 from tests.agents.model.script import answer
 from tests.agents.person import attach, see_answer, submit
 
@@ -21,7 +21,7 @@ def definition(name):
 
 def only(condition):
     """Run a test for the CLIs that, with their definitions, meet the condition."""
-    names = [name for name, cli in CLIS.items() if condition(cli, definition(name))]
+    names = [name for name, cli in EVERY_CLI.items() if condition(cli, definition(name))]
     return pytest.mark.parametrize("cli", names, indirect=True)
 
 
@@ -31,6 +31,7 @@ def first_answer(roost, cli, tag):
     assert done.returncode == 0, f"{done.stderr}\n{roost.read(cli.name)}"
 
 
+@pytest.mark.parametrize("cli", EVERY_CLI, indirect=True)
 def test_a_typed_prompt_reaches_the_chosen_model_once(roost, model, cli):
     roost.run("new", cli.name, "--name", cli.name, "--model", f"{cli.provider}chosen-model")
     window = attach(roost, cli.name)

@@ -98,7 +98,7 @@ def test_a_variable_keeps_the_persons_own_json(line):
 
     settings = json.loads(added["OPENCODE_CONFIG_CONTENT"])
     assert (settings["model"], settings["agent"]["roost"]["permission"]["*"]) == ("theirs", "deny")
-    with pytest.raises(Refused, match="OPENCODE_CONFIG_CONTENT .* correct it or unset it"):
+    with pytest.raises(Refused, match=r"OPENCODE_CONFIG_CONTENT .* correct it or unset it"):
         line("opencode", env={"OPENCODE_CONFIG_CONTENT": "{oops"})
 
 
