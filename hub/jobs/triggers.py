@@ -64,12 +64,13 @@ class Trigger(Actor):
             office.services.board.changed()
             if slot > ends(record.job) or slot == math.inf:
                 return
+            following = schedule.next_after(slot) or math.inf  # Worked out now, while there is no hurry.
             await office.services.alarms.sleep_until(slot)
-            now = time.time()
-            since = partial(schedule.between, record.through, min(now, ends(record.job)), policy.MISSED_LISTED + 1)
-            on_time = now < slot + policy.ON_TIME
-            count, latest = since() if on_time else await trio.to_thread.run_sync(since, limiter=_ONE_THREAD)
-            if latest:  # Unless the clock has been set back.
+            now, count, latest = time.time(), 1, [slot]
+            if now >= following:
+                since = partial(schedule.between, record.through, min(now, ends(record.job)), policy.MISSED_LISTED + 1)
+                count, latest = await trio.to_thread.run_sync(since, limiter=_ONE_THREAD)
+            if now >= slot:  # Unless the clock has been set back.
                 await self._claims.make(self._key, policy.for_slots(record, count, latest, now))
 
     async def _watch(self) -> None:

@@ -101,8 +101,8 @@ class Store(Actor):
 
     async def save_jobs(self, records: Sequence[JobRecord], runs: Sequence[RunRecord]) -> None:
         def save() -> None:
-            jobs = [(record.id, _encode(record)) for record in records]
-            rows = [(int(run.id), run.job, run.ended, run.cost, _encode(run)) for run in runs]
+            jobs = [(record.id, _encode_finite(record)) for record in records]
+            rows = [(int(run.id), run.job, run.ended, run.cost, _encode_finite(run)) for run in runs]
             self._replace("jobs", jobs)
             self._replace("runs", rows)
 
@@ -196,12 +196,22 @@ class Store(Actor):
             await sleep_until(time.time() + 3600)
 
 
-# The standard library writes the JSON, because msgspec refuses the surrogates in a path that is not UTF-8.
+# msgspec's JSON is several times as fast, but has no infinity, nor the surrogates in a path that is not UTF-8.
 
 
 def _encode(value: object) -> str:
     return json.dumps(msgspec.to_builtins(value))
 
 
+def _encode_finite(value: object) -> str:
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:
+        return _encode(value)
+
+
 def _decode(text: str, kind: type[T]) -> T:
-    return msgspec.convert(json.loads(text), kind)
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except msgspec.DecodeError:
+        return msgspec.convert(json.loads(text), kind)

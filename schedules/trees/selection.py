@@ -8,7 +8,7 @@ from schedules.trees.patterns import Patterns, parse
 
 _DROPPING = re.compile(
     r"""
-    .*\.sw[po] | \..*\.sw[a-z] | 4913                    # vim
+    .*\.sw[po] | \..*\.sw[a-z]                           # vim
     | .*~ | \.\#.* | \#.*\#                              # backups; the locks and auto-saves of Emacs
     | .*___jb_(tmp|old)___ | .*\.kate-swp | \.goutputstream-.* | \.~lock\..*\# | \.DS_Store
     """,

@@ -94,7 +94,7 @@ async def test_reads_attributes_and_droppings_do_not_count(root, watch):
     (root / "f").chmod(0o600)
     os.utime(root / "f", (1, 1))
     (root / "f").open("a").close()
-    root.write(".f.swp", ".f.swx", "f~", "4913", "#f#")
+    root.write(".f.swp", ".f.swx", "f~", "#f#")
     (root / ".#f").symlink_to("someone@somewhere.1")
     (root / "empty").mkdir()
     assert await job.so_far() == {}
