@@ -175,6 +175,8 @@ async def _described(call: Call, record: JobRecord, catalog: Catalog | None = No
         lines.append(f"It is {state}: {reason}.")
     elif state == "ended":
         lines.append("It will not fire again before its end date.")
+    elif job.until:
+        lines.append(f"It ends {describe(datetime.fromisoformat(job.until).astimezone(zone), datetime.now(zone))}.")
     lines.append(may)
     if lacking:
         named = some_of(lacking[:NAMED_VARIABLES], len(lacking))

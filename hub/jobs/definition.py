@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -63,11 +64,15 @@ def checked(job: Job, path: Callable[[str], str], env: Mapping[str, str], catalo
     )
     for key, (kind, exists) in PATHS.items():
         if (named := getattr(job, key)) and not exists(named):
-            raise BadJob(key, f"there is no {kind} {named}; create it, or name another")
+            remedy = (
+                "watch its folder, with a --glob" if key == "watch" and "*" in named else "create it, or name another"
+            )
+            raise BadJob(key, f"there is no {kind} {named}; {remedy}")
     with _blaming("env_file"):
         env = {**env, **read_env_file(job.env_file)}
-    if job.watch and job.glob and not os.path.isdir(job.watch):
-        raise BadJob("glob", f"{job.watch} is a file, and a glob picks files in a folder; leave it out")
+    for glob in job.glob:
+        if mistake := _mistake_in_glob(glob, job.watch or ""):
+            raise BadJob("glob", f"the glob {glob!r} would match nothing: {mistake}")
     if job.cron:
         with _blaming("tz"):
             zone_name = iana_name(job.tz or machine_zone_name(env))
@@ -96,6 +101,22 @@ def _check_keys(job: Job) -> None:
         raise BadJob("retries", f"retries must be from 0 to {MOST_RETRIES}")
     if "\0" in "".join((*job.command, job.if_ or "", job.cwd, job.watch or "", job.model or "", *job.allow_command)):
         raise BadJob("", "a command or a path cannot hold a NUL")
+
+
+def _mistake_in_glob(glob: str, root: str) -> str | None:
+    """A watch that never fires looks just like one whose files never change."""
+    if not os.path.isdir(root):
+        return f"{root} is a file, and a glob picks files in a folder; leave it out"
+    glob, name = glob.removeprefix("!"), os.path.basename(root)
+    repeats_root = glob.startswith(f"{name}/") and not os.path.exists(os.path.join(root, name))
+    if repeats_root or glob.startswith(("./", "../", "~/", f"{root}/")):
+        return f"globs begin inside {root}; write it like *.py or docs/*.md"
+    unescaped = re.sub(r"\\.", "_", glob)
+    if re.search(r"\{.*,.*\}", unescaped):
+        return "as in .gitignore, braces are plain text; give one --glob for each choice"
+    if re.search(r"\[[^\]]*$|^#|^\s*$", unescaped):
+        return "it is empty, begins with # or has a [ that is not closed; put a backslash before one that is meant"
+    return None
 
 
 def _check_action(job: Job, env: Mapping[str, str], catalog: Catalog) -> None:

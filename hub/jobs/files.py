@@ -63,7 +63,7 @@ def with_choices(problem: str, key: str) -> str:
 class JobFile:
     def __init__(self, path: Path) -> None:
         """Raises ValueError, with the place of the mistake, or OSError."""
-        if not path.is_file() or path.stat().st_size > LARGEST_FILE:
+        if path.stat().st_size > LARGEST_FILE or not path.is_file():
             raise ValueError(f"it must be a file of at most {LARGEST_FILE >> 20} MiB")
         self._text, self.jobs = path.read_text("utf-8-sig"), dict[str, Job]()
         try:

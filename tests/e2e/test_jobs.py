@@ -2,10 +2,12 @@
 
 import os
 import signal
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from hub.wire import background
 from tests.support.agent import Agent
 from tests.support.jobs import RARELY, Clock, Job, at, git
 from tests.support.roost import alive, eventually
@@ -72,6 +74,7 @@ def test_a_slot_runs_once_whatever_restarts_and_none_runs_after_a_pause(roost):
     roost.run("tree", "--kill", "job slow")
     roost.run("tree", "--kill", "run 1 of slow")
     roost.kill("pid")
+    subprocess.run(background.command("daemon"), env=roost.env, check=True, capture_output=True)  # A second one.
     clock.set(at(9, 2))
     roost.run("daemon", "restart")
     assert "run 1 was still running" in job.has("running", "skipped")[1]["reason"]
@@ -331,13 +334,19 @@ def test_bad_jobs_are_refused_with_the_remedy(roost):
         ((*RARELY, "--harness", "clod", "--prompt", "hi"), "choose one of"),
         ((*RARELY, "--harness", "claude"), "--prompt"),
         ((*RARELY, "--harness", "claude", "--prompt", "hi"), "npm install"),
-        ((*RARELY, "--harness", "claude", "--prompt", "hi", "--allow", "most"), "--allow"),
+        ((*RARELY, "--harness", "claude", "--prompt", "hi", "--allow", "most"), "read, edit, all"),
         ((*RARELY, "--to", "sh", "--prompt", "{path}"), "{paths}"),
         ((*RARELY, "--to", "nobody", "--prompt", "hi"), "no session"),
         ((*RARELY, "--allow", "all", "--", "true"), "only with harness"),
         ((*RARELY, "--", "make test"), "sh -c"),
         ((*RARELY, "--until", "2020-01-01", "--", "true"), "past"),
         (("--watch", "nowhere", "--", "true"), "create it"),
+        (("--watch", "*.py", "--", "true"), "with a --glob"),
+        (("--watch", ".", "--glob", "./*.py", "--", "true"), "begin inside"),
+        (("--watch", ".", "--glob", "project/*.py", "--", "true"), "begin inside"),
+        (("--watch", ".", "--glob", "*.{py,md}", "--", "true"), "one --glob for each"),
+        (("--watch", ".", "--glob", "[a", "--", "true"), "not closed"),
+        (("--watch", ".", "--events", "changed", "--", "true"), "created, modified, deleted"),
     ]:
         refused = roost.run("job", "add", "job", *options, check=False)
         assert refused.returncode
