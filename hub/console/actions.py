@@ -7,7 +7,7 @@ import trio
 
 from actors import Refused
 from hub.commands.table import commands_on
-from hub.console import outbox_actions, running, sending  # noqa: F401  They declare the rest.
+from hub.console import job_actions, outbox_actions, report_actions, running, sending  # noqa: F401  They declare the rest.
 from hub.console.chrome import group_title
 from hub.console.console import Console
 from hub.console.declaring import action, current, declare
@@ -25,7 +25,7 @@ DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
 NUDGE = 2
 
 
-@action("palette", "F1", "prefix :", "prefix ?", "sidebar :", "sidebar ?")
+@action("palette", "F1", "prefix :", "prefix ?", "sidebar :", "sidebar ?", "jobs :", "jobs ?")
 async def palette(console: Console) -> None:
     """Find a command, a session or a group."""
     entries, place = console.view.entries, console.place
@@ -131,7 +131,7 @@ for _way, (_dx, _dy) in DIRECTIONS.items():
 # Getting around
 
 
-@action("detach", "F10", "prefix d", "sidebar q")
+@action("detach", "F10", "prefix d", "sidebar q", "jobs q")
 async def detach(console: Console) -> None:
     """Leave the console; every session keeps running."""
     console.tasks.cancel_scope.cancel()

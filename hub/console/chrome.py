@@ -3,15 +3,14 @@
 A span's `click` is a command's name, or a `Goto`.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from harnesses.catalog import is_agent
 from hub.sessions.board import Entry
 from hub.sessions.layout import Group, members
-from hub.ui.lines import Span, line, width_of
+from hub.ui.lines import Rows, Span, line, width_of
 
-Rows = list[list[Span]]
 KeysFor = Callable[[str], str]
 
 SURFACE = "fg:text bg:surface"
@@ -80,20 +79,28 @@ def card(entry: Entry, keys: KeysFor, width: int) -> Rows:
 
 
 def home(keys: KeysFor, width: int, height: int) -> Rows:
-    def step(command: str, words: str) -> list[Span]:
-        return [Span(f"{keys(command):>5}  ", "fg:accent bold", command), Span(words, "", command)]
+    steps = {
+        "new-session": "Start an agent, a shell or a command",
+        "new-shell": "Open a shell here",
+        "resume-earlier": "Resume a conversation of this folder",
+        "show-jobs": "Run work by the clock or on a change",
+        "palette": "See every command and its keys",
+        "detach": "Leave",
+    }
+    motto = "Agents side by side, still running when you leave."
+    return invitation("Roost", motto, steps, "roost new --help", keys, width, height)
 
+
+def invitation(
+    title: str, motto: str, steps: Mapping[str, str], typed: str, keys: KeysFor, width: int, height: int
+) -> Rows:
     block = [
-        [Span("    ◆  ", "fg:accent"), Span("Roost", "bold")],
-        [Span("       Agents side by side, still running when you leave.", "fg:muted")],
+        [Span("    ◆  ", "fg:accent"), Span(title, "bold")],
+        [Span(f"       {motto}", "fg:muted")],
         [],
-        step("new-session", "Start an agent, a shell or a command"),
-        step("new-shell", "Open a shell here"),
-        step("resume-earlier", "Resume a conversation of this folder"),
-        step("palette", "See every command and its keys"),
-        step("detach", "Leave"),
+        *([Span(f"{keys(name):>5}  ", "fg:accent bold", name), Span(words, "", name)] for name, words in steps.items()),
         [],
-        [Span("       Or, from any shell:  ", "fg:muted"), Span("roost new --help")],
+        [Span("       Or, from any shell:  ", "fg:muted"), Span(typed)],
     ]
     margin = Span(" " * max(0, (width - max(map(width_of, block))) // 2 - 2))
     rows: Rows = [[]] * max(0, (height - len(block)) * 2 // 5) + block + [[]] * height

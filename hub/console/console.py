@@ -9,15 +9,15 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any, TypeVar
 
 import trio
-from msgspec.structs import replace
 
 from actors import Refused, Wakeup
 from hub.commands.call import Call
 from hub.console.display import Display, Layer, lacks_true_colour
+from hub.console.informing import Informer
+from hub.console.jobs_tab import JobsTab
 from hub.console.keymap import Keymap
 from hub.console.pane import Pane
 from hub.console.scene import Scene
@@ -51,7 +51,7 @@ class Console:
         self.call, self.display, self.view, self.colours = call, display, view, colours
         self.board, self.hub = call.services.board, call.services.hub
         self.settings, self.keymap = call.settings, Keymap(call.settings)
-        self.scene = Scene(self)
+        self.scene, self.jobs, self._informer = Scene(self), JobsTab(call), Informer(self)
         self.zone = call.zone()
         self._dialogs: list[Dialog[Any]] = []  # Only the last is seen. The others wait for it.
         self.dialog_layer: Layer | None = None
@@ -62,16 +62,17 @@ class Console:
         self.copied_at = self.deaf_until = self._rang_at = -math.inf
         self.takes_keys = trio.Event()  # Unset while a command runs, so that keys typed ahead see its result.
         self.takes_keys.set()
-        self._behind, self._to_remember, self._to_copy = Wakeup(), Wakeup(), Wakeup()
-        self._rearrange, self._echoes, self._note_until, self._clipboard = True, 0, 0.0, ""
+        self._behind, self._rearrange, self._echoes, self._note_until = Wakeup(), True, 0, 0.0
         self._focused: Pane | None = None
         self._shortcut: Pane | None = None
         self._drawn_from = self.board.next_change
 
     def start(self, tasks: trio.Nursery) -> None:
         self.tasks = tasks
-        for task in (self.display.outlet.run, self._draw_frames, self._follow_hub, self._remember, self._pass_copies):
+        informing = self._informer.remember_view, self._informer.pass_copies
+        for task in (self.display.outlet.run, self._draw_frames, self._follow_hub, *informing):
             tasks.start_soon(task)
+        tasks.start_soon(self.jobs.keep_reading, self.changed)
         self.draw()
 
     # What is current
@@ -93,8 +94,8 @@ class Console:
         """Where the keyboard is."""
         if self._dialogs and (dialog := self.dialog) and dialog.place:
             return dialog.place
-        if self.prefixed or self.view.in_sidebar:
-            return "prefix" if self.prefixed else "sidebar"
+        if self.prefixed or self.view.on_jobs or self.view.in_sidebar:
+            return "prefix" if self.prefixed else "jobs" if self.view.on_jobs else "sidebar"
         if (pane := self.pane) and pane.browsing:
             return "scroll"
         return "card" if (entry := self.view.entry) and entry.failed else "pane"
@@ -158,6 +159,9 @@ class Console:
             if dialog.closed.is_set():
                 self.takes_keys = trio.Event()  # Its command carries on now.
 
+    def show_job(self, key: str | None) -> None:
+        self.view.on_jobs, self.jobs.chosen = True, key or self.jobs.chosen
+
     async def rearrange(self, change: Callable[[Layout], Layout]) -> None:
         await self.hub.ask(Hub.arrange, change)
         self.changed()
@@ -181,8 +185,7 @@ class Console:
 
     def copy(self, text: str) -> None:
         self.display.copy(text)
-        self._clipboard = text
-        self._to_copy.set()
+        self._informer.copied(text)
 
     def learn_colours(self, colours: Colours) -> None:
         if colours != self.colours:
@@ -224,7 +227,7 @@ class Console:
             self.scene.arrange()
             self.dialog_layer = self.in_dialog(self.scene.floating)
             self._move_focus()
-            self._to_remember.set()
+            self._informer.rearranged.set()
         self.claim_terminals()
 
     def claim_terminals(self) -> None:
@@ -278,8 +281,6 @@ class Console:
             share = DIALOG_SHARE if self.dialog and began < self.used_at + TYPING_PAUSE else DRAWING_SHARE
             await trio.sleep(max(FRAME, (time.monotonic() - began) / share))
 
-    # Keeping the hub and the client informed
-
     async def _follow_hub(self) -> None:
         seen, change = self.board.settings_changes, self._drawn_from
         while True:
@@ -289,22 +290,3 @@ class Console:
                 self.call.settings = self.settings = self.call.services.settings.read(self.call.surroundings.env)
                 self.keymap, self.scene.sidebar_wanted = Keymap(self.settings), self.settings[SIDEBAR]
             self.changed()
-
-    async def _remember(self) -> None:
-        remembered = None
-        while True:
-            await self._to_remember.wait()
-            for key in list(self.scene.places):
-                if key in self.board.sessions and self.board.sessions[key].record.unseen:
-                    await self.hub.tell(Hub.looked_at, key)
-            if remembered != (remembered := (self.view.focus, self.view.zoomed, self.colours)):
-                where = {"focus": self.view.focus, "zoomed": self.view.zoomed}
-                await self.call.tell_client({"resume": where})
-                await self.hub.tell(Hub.arrange, partial(replace, **where))
-                await self.hub.tell(Hub.learn_colours, self.colours)
-
-    async def _pass_copies(self) -> None:
-        while True:
-            await self._to_copy.wait()
-            await self.call.tell_client({"copy": self._clipboard})
-            await trio.sleep(0.2)  # The client starts a program for each.

@@ -28,7 +28,7 @@ def declare(name: str, summary: str, act: Callable[[Console], Awaitable[None] | 
 
 def current(console: Console) -> Entry:
     if not (entry := console.view.entry):
-        raise Refused("There is no session yet")
+        raise Refused("Go to a session first" if console.view.focus else "There is no session yet")
     return entry
 
 

@@ -20,22 +20,27 @@ SHORTEST_REASON = 24
 
 # For each place that the keyboard can be in, the footer's commands, the most wanted first.
 HINTS = {
-    "pane": "palette sidebar new-session send-box detach show-outbox zoom scrollback",
-    "prefix": "new-session send-box show-outbox split-right split-down add-right zoom close sidebar palette scrollback "
-    "search rename resume-earlier detach",
-    "sidebar": "open new-session send-box show-outbox close palette detach add-right rename resume-earlier back",
-    "home": "new-session new-shell resume-earlier palette detach",
+    "pane": "palette sidebar new-session send-box detach show-outbox show-jobs zoom scrollback",
+    "prefix": "new-session send-box show-outbox show-jobs split-right split-down add-right zoom close sidebar palette "
+    "show-report scrollback search rename resume-earlier detach",
+    "sidebar": "open new-session send-box show-jobs close palette show-outbox detach show-report add-right rename "
+    "resume-earlier back",
+    "jobs": "new-job show-report show-sessions find-job next-wrong-job detach",
+    "home": "new-session new-shell resume-earlier show-jobs palette detach",
     "scroll": "leave-scrollback search older-match newer-match page-up page-down top",
     "card": "resume-session dismiss scrollback sidebar palette detach",
 }
 # Where a command's name is not the best word for it.
 WORDS = {
     "add-right": "add",
+    "find-job": "find",
     "force-first": "send now",
     "leave-scrollback": "leave",
+    "new-job": "new",
     "new-session": "new",
     "new-shell": "shell",
     "newer-match": "newer",
+    "next-wrong-job": "failed job",
     "older-match": "older",
     "page-down": "down",
     "page-up": "up",
@@ -45,8 +50,11 @@ WORDS = {
     "resume-session": "resume",
     "scrollback": "scroll",
     "send-box": "send",
+    "show-jobs": "jobs",
     "show-outbox": "outbox",
     "show-queue": "queue",
+    "show-report": "report",
+    "show-sessions": "sessions",
     "sidebar": "sessions",
     "split-down": "below",
     "split-right": "split",
@@ -63,11 +71,18 @@ def footer(console: "Console", width: int) -> list[Span]:
     if dialog := console.dialog:
         own: list[Hint] = [(console.keys_for(name), word, name) for name, word in dialog.commands.items()]
         return line(width, _fitted([*own, *((*hint, None) for hint in dialog.hints)], width), (), SURFACE)
+    if console.place == "jobs":
+        always = _fitted(hints(["palette"]), width)  # Whatever does not fit is there.
+        offers: list[Hint] = [(console.keys_for(name), word, name) for name, word in console.jobs.offers.items()]
+        return line(width, _fitted(offers + hints(HINTS["jobs"].split()), width - width_of(always)), always, SURFACE)
     place = console.place if console.view.focus or console.prefixed else "home"
     entry, mail = console.view.entry, mail_of(console.call.post, console.view.focus or "")
     if place in ("pane", "sidebar") and entry and mail.hold:  # Here, because a row of the pane would resize it.
         reason = [Span(f" {short(mail.due)} held ", PILL, "show-queue"), Span(f" {mail.hold}", "", "show-queue")]
         return _with_reason(reason, hints([*_remedies(entry, mail), "show-queue", "palette"]), width)
+    if place in ("pane", "sidebar") and entry and mail.stuck:
+        reason = [Span(" held ", "fg:ink bg:attention bold", "show-queue"), Span(f" {mail.stuck}", "", "show-queue")]
+        return _with_reason(reason, hints(["show-queue", "palette"]), width)
     wanted = hints(HINTS[place].split())
     if place in ("pane", "sidebar") and mail.troubled:
         mark = Span(f" {short(mail.troubled)} went wrong ", "fg:ink bg:error bold", "show-queue")

@@ -151,7 +151,7 @@ class Keyboard:
         elif console.dialog:
             console.in_dialog(lambda dialog: dialog.paste(data.decode(errors="replace")))
             console.changed()
-        elif console.view.in_sidebar:
+        elif console.view.in_sidebar or console.view.on_jobs:
             console.say("Open a session before you paste", error=True)
         else:
             self._to_pane(paste)

@@ -21,7 +21,7 @@ from hub.store.store import Store
 from hub.terminal.keys import Key
 from hub.ui.dialog import Sheet
 from hub.ui.lines import Span, line, wrapped
-from hub.ui.prompts import BUTTON
+from hub.ui.prompts import button_row, rows_moved
 
 FINISHED = ("delivered", "cancelled")
 FINISHED_SHOWN = 50
@@ -143,9 +143,7 @@ class OutboxView(Sheet[None]):
         return ("Esc", "close"), ("↑↓", "choose")
 
     def on_key(self, key: Key) -> bool:
-        steps = {"Down": 1, "j": 1, "Up": -1, "k": -1, "PageDown": self._rows, "PageUp": -self._rows}
-        if not key.mods:
-            self.step((steps | {"End": 1 << 60, "Home": -(1 << 60)}).get(key.name, 0))
+        self.step(rows_moved(key, self._rows))
         return True
 
     # Drawing
@@ -166,7 +164,7 @@ class OutboxView(Sheet[None]):
             line(self._cols, [Span("  "), *heading], (), "fg:muted"),
             *(listed + [[]] * self._rows)[: self._rows],
             *(self._detail_rows() if details else ()),
-            self._buttons(),
+            button_row(self.commands, self._run, self.close, cols),
         ]
 
     def _name(self, message: Message) -> str:
@@ -223,14 +221,6 @@ class OutboxView(Sheet[None]):
         rows += [[Span(each, f"fg:{colour}")] for each in wrapped(why, self._cols, WHY_ROWS)]
         heading = line(self._cols, [Span(left, "bold"), rule], [Span(right, "fg:muted")])
         return [heading, *(rows + [[]] * (TEXT_ROWS + WHY_ROWS))[: TEXT_ROWS + WHY_ROWS]]
-
-    def _buttons(self) -> list[Span]:
-        spans = [
-            span
-            for name, word in self.commands.items()
-            for span in (Span(f" {word.capitalize()} ", BUTTON, partial(self._run, name)), Span(" "))
-        ]
-        return line(self._cols, spans, [Span(" Close ", BUTTON, self.close)])
 
 
 def _settled(message: Message) -> float:

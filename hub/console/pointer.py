@@ -10,6 +10,8 @@ from hub.console import running
 from hub.console.chrome import Goto
 from hub.console.console import Console
 from hub.console.geometry import Border
+from hub.console.job_list import ShowJob
+from hub.console.job_page import ShowRun
 from hub.console.pane import Pane
 from hub.sessions.layout import with_shares
 from hub.terminal.encode import WHEEL_AS_ARROWS, encode_key, encode_mouse
@@ -64,7 +66,7 @@ class Pointer:
     def _wheel(self, mouse: Mouse, pane: Pane | None) -> None:
         console, rows = self._console, -WHEEL_ROWS if mouse.button == WHEEL_UP else WHEEL_ROWS
         if console.scene.sidebar.holds(mouse.x, mouse.y):
-            console.scene.sidebar_top += rows
+            console.scene.scroll_sidebar(rows)
             console.changed()
         elif pane and _gets_mouse(pane, mouse):
             console.send(pane, _encoded(pane, mouse))
@@ -87,6 +89,10 @@ class Pointer:
             self._drag = partial(self._move_border, border)
         elif scene.sidebar.holds(mouse.x, mouse.y) and mouse.x == scene.sidebar.cols - 1:
             self._drag = self._size_sidebar
+        elif isinstance(clicked, ShowJob):
+            console.show_job(clicked.job)
+        elif isinstance(clicked, ShowRun):
+            running.start(console, "job-runs", clicked.run)
         elif isinstance(clicked, Goto):
             console.view.go_to(clicked.session)
             if clicked.then:

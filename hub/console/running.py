@@ -10,19 +10,20 @@ from hub.commands.call import BadUsage
 from hub.commands.table import COMMANDS, Command
 from hub.console.calls import ConsoleCall
 from hub.console.console import Console
+from hub.console.declaring import current
 from hub.ui.prompts import AskText, Confirm
 
 log = logging.getLogger(__name__)
 
 
-def start(console: Console, name: str) -> None:
+def start(console: Console, name: str, *arguments: object) -> None:
     console.takes_keys = trio.Event()
-    console.tasks.start_soon(_guarded, console, name)
+    console.tasks.start_soon(_guarded, console, name, *arguments)
 
 
-async def _guarded(console: Console, name: str) -> None:
+async def _guarded(console: Console, name: str, *arguments: object) -> None:
     try:
-        await run(console, name)
+        await run(console, name, *arguments)
     except (Refused, BadUsage, NoReply, ActorStopped) as error:
         console.say(str(error), error=True)
     except Exception:
@@ -33,18 +34,17 @@ async def _guarded(console: Console, name: str) -> None:
     console.takes_keys.set()
 
 
-async def run(console: Console, name: str) -> None:
+async def run(console: Console, name: str, *clicked: object) -> None:
     command = COMMANDS[name]
     if "cli" not in command.surfaces:
-        await command.run(console)
+        await command.run(console, *clicked)
     elif (arguments := await _gather(console, command)) is not None:
         await command.run(ConsoleCall(console), **arguments)
 
 
 async def _gather(console: Console, command: Command) -> dict[str, Any] | None:
     """A command of the command line acts on the current session, and asks for whatever else it needs."""
-    if not (entry := console.view.entry):
-        raise Refused("There is no session yet")
+    entry = current(console)
     arguments: dict[str, Any] = {}
     for each in command.parameters:
         if each.arg.suggest == "sessions":

@@ -2,17 +2,18 @@
 
 from typing import TYPE_CHECKING, Any
 
-from hub.console import chrome
+from hub.console import chrome, job_list
 from hub.console.display import Layer
 from hub.console.footer import footer
 from hub.console.geometry import Border, Rect, fits, place
+from hub.console.job_page import JobPage, no_jobs
 from hub.console.mail import mail_of
 from hub.console.pane import Pane
 from hub.console.sidebar import Sidebar
 from hub.sessions.board import Entry
 from hub.settings.declared import SIDEBAR
 from hub.ui.dialog import Dialog
-from hub.ui.lines import Span, ansi, click_at, line, width_of
+from hub.ui.lines import Rows, Span, ansi, click_at, line, width_of
 
 if TYPE_CHECKING:
     from hub.console.console import Console
@@ -27,11 +28,12 @@ class Scene:
         self.places: dict[str, Rect] = {}  # Of each session on the stage, its title row included.
         self.borders: list[Border] = []
         self.sidebar = Rect(0, 0, 0, 0)
-        self.sidebar_top = 0
+        self._sessions_top = self._jobs_top = 0
         self.sidebar_wanted = console.settings[SIDEBAR]
-        self._chrome: dict[Rect, tuple[chrome.Rows, Layer]] = {}
+        self._chrome: dict[Rect, tuple[Rows, Layer]] = {}
         self._captions: dict[str, str] = {}
         self._revealed: str | None = None
+        self._revealed_job: str | None = None
 
     def close(self) -> None:
         while self.panes:
@@ -56,7 +58,7 @@ class Scene:
         self.sidebar = Rect(0, 0, self._sidebar_width(cols), rows - 1)
         stage = Rect(self.sidebar.cols, 0, cols - self.sidebar.cols, rows - 1)
         self.places, self.borders = place(view.root, stage) if view.root else ({}, [])
-        if view.focus and not fits(self.places):
+        if view.focus and self.places and not fits(self.places):
             self.places, self.borders = {view.focus: stage}, []
 
         before, self.panes, self._chrome = self.panes, {}, {}
@@ -67,7 +69,9 @@ class Scene:
         for border in self.borders:
             if not border.stacked:
                 self._put(border.rect, [[Span("│", "fg:line")]] * border.rect.rows)
-        if not view.focus:
+        if view.on_jobs:
+            self._put(stage, self._job_page(stage))
+        elif not view.focus:
             self._put(stage, chrome.home(console.keys_for, stage.cols, stage.rows))
         self._place_sidebar()
         self._put(Rect(0, rows - 1, cols, 1), [footer(console, cols)])
@@ -79,6 +83,12 @@ class Scene:
             if self._caption(key) != self._captions.get(key):
                 self._place_title(key)
 
+    def scroll_sidebar(self, rows: int) -> None:
+        if self._console.view.on_jobs:
+            self._jobs_top += rows
+        else:
+            self._sessions_top += rows
+
     def floating(self, dialog: Dialog[Any]) -> Layer | None:
         cols, rows = self._console.display.size
         lines = dialog.render(cols, rows - 1)
@@ -87,13 +97,14 @@ class Scene:
         rect = Rect((cols - width) // 2, max(0, (rows - 1 - len(lines)) // 3), width, len(lines))
         return Layer(rect, [ansi(row, self._console.theme) for row in lines])
 
-    def _put(self, rect: Rect, rows: chrome.Rows) -> None:
+    def _put(self, rect: Rect, rows: Rows) -> None:
         if rect.cols > 0 and rect.rows > 0:
             self._chrome[rect] = rows, Layer(rect, [ansi(row, self._console.theme) for row in rows])
 
     def _sidebar_width(self, cols: int) -> int:
         view = self._console.view
-        if not view.focus or not (view.in_sidebar or (self.sidebar_wanted and cols >= 60)):
+        anything = view.focus or self._console.call.office.jobs
+        if not view.on_jobs and not (anything and (view.in_sidebar or (self.sidebar_wanted and cols >= 60))):
             return 0
         wanted = self._console.board.layout.sidebar_width or (28 if cols >= 120 else 22)
         return min(cols // 2, max(NARROWEST_SIDEBAR, min(wanted, cols - NARROWEST_STAGE)))
@@ -124,17 +135,38 @@ class Scene:
         title = chrome.pane_title(self._console.board.sessions[key], self._captions[key], marker, rect.cols)
         self._put(rect._replace(rows=min(1, rect.rows)), [title])
 
+    def _job_page(self, stage: Rect) -> Rows:
+        console, tab = self._console, self._console.jobs
+        if not (record := tab.record):
+            return no_jobs(console.keys_for, stage.cols, stage.rows)
+        return JobPage(tab.office, record, tab.details, console.zone, stage.cols).rows(tab.offers, stage.rows)
+
     def _place_sidebar(self) -> None:
-        view, (_, _, width, height) = self._console.view, self.sidebar
+        console, view, (_, _, width, height) = self._console, self._console.view, self.sidebar
         if not width or height < 1:
             return
-        entries, room = view.entries, height - 1
-        mail = {entry.id: mail_of(self._console.call.post, entry.id) for entry in entries}
-        sidebar = Sidebar(entries, mail, view.focus, self._console.zone, width)
+        entries = view.entries
+        mail = {entry.id: mail_of(console.call.post, entry.id) for entry in entries}
+        sidebar = Sidebar(entries, mail, view.focus, console.zone, width, len(console.jobs.wrong), view.on_jobs)
+        rows, room = [sidebar.title(), sidebar.tabs()], max(0, height - 2)
+        rows += self._job_rows(width, room) if view.on_jobs else self._session_rows(sidebar, room)
+        self._put(self.sidebar, (rows + [line(width, [], (), chrome.SURFACE)] * room)[:height])
+
+    def _session_rows(self, sidebar: Sidebar, room: int) -> Rows:
         rows, focused = sidebar.rows(self._console.board.layout.groups, room)
-        if view.focus != self._revealed:  # Only then, so that the wheel can scroll it out of sight.
-            self._revealed, self.sidebar_top = view.focus, max(focused + 3 - room, min(self.sidebar_top, focused - 2))
-        self.sidebar_top = max(0, min(self.sidebar_top, len(rows) - room))
-        in_sight = [build() for build in rows[self.sidebar_top : self.sidebar_top + room]]
-        blank = line(width, [], (), chrome.SURFACE)
-        self._put(self.sidebar, [sidebar.title(), *in_sight, *[blank] * (room - len(in_sight))])
+        top = self._sessions_top
+        if sidebar.focus != self._revealed:  # Only then, so that the wheel can scroll it out of sight.
+            self._revealed, top = sidebar.focus, max(focused + 3 - room, min(top, focused - 2))
+        self._sessions_top = top = max(0, min(top, len(rows) - room))
+        return [build() for build in rows[top : top + room]]
+
+    def _job_rows(self, width: int, room: int) -> Rows:
+        tab, fit = self._console.jobs, max(1, (room - 1) // job_list.ROWS_EACH)
+        records, top = tab.records, self._jobs_top
+        at = tab.place_in(records)
+        if tab.chosen != self._revealed_job:
+            self._revealed_job, top = tab.chosen, max(at + 1 - fit, min(top, at))
+        self._jobs_top = top = max(0, min(top, len(records) - fit))
+        place = Span(f"{at + 1:,} of {len(records):,} " * (len(records) > fit), "fg:muted", "find-job")
+        rows = job_list.rows_of(tab.office, records[top : top + fit], tab.chosen, self._console.zone, width)
+        return [line(width, [], [place], chrome.SURFACE), *rows]

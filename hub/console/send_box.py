@@ -16,6 +16,7 @@ from hub.ui.dialog import Dialog, text_window
 from hub.ui.editor import Editor
 from hub.ui.lines import Span, line, wrapped
 from hub.ui.prompts import BUTTON, MAIN_BUTTON
+from schedules.durations import spell_duration
 
 ADVICE_ROWS = 2
 
@@ -29,6 +30,7 @@ class SendBox(Dialog[bool]):
         self, board: Board, targets: list[Entry], text: str, run: Callable[[str], None], editing: str | None = None
     ) -> None:
         self.targets, self.editing, self.editor, self.steer = targets, editing, Editor(text), False
+        self.expire: float | None = None  # Seconds after it is due.
         self.opened_for = targets[0].id
         self._board, self._run = board, run
         self._refusal, self._busy, self._cols = "", False, self.width - 4
@@ -45,7 +47,7 @@ class SendBox(Dialog[bool]):
     def commands(self) -> dict[str, str]:
         if self.editing:
             return {"send-now": "save", "send-later": "new time", "send-newline": "new line"}
-        more = {"send-newline": "new line", "send-to": "to", "send-steer": "steer"}
+        more = {"send-newline": "new line", "send-to": "to", "send-steer": "steer", "send-expiry": "expiry"}
         return {"send-now": "send", "send-later": "later", **more}
 
     @property
@@ -122,4 +124,9 @@ class SendBox(Dialog[bool]):
             "fg:accent bold" if self.steer else "fg:muted",
             partial(self._run, "send-steer"),
         )
-        return line(self._cols, [*left, Span(f" {close} ", BUTTON, self.close)], [steer] * (not self.editing))
+        expiry = Span(
+            f"● Expires after {spell_duration(self.expire)} " if self.expire else "○ Expiry ",
+            "fg:accent bold" if self.expire else "fg:muted",
+            partial(self._run, "send-expiry"),
+        )
+        return line(self._cols, [*left, Span(f" {close} ", BUTTON, self.close)], [expiry, steer] * (not self.editing))

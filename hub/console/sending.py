@@ -17,11 +17,13 @@ from hub.console.send_box import SendBox
 from hub.console.time_picker import TimePicker
 from hub.console.wording import without_commands
 from hub.store.store import Store
-from hub.ui.prompts import Checklist, Choice, Picker
+from hub.ui.prompts import AskText, Checklist, Choice, Picker
+from schedules.durations import parse_duration
 
 UNSENT = "unsent {}"
 SAVE_PAUSE = 1.0
 SAVE_PATIENCE = 2.0
+EXPIRIES = ("10m", "1h", "8h", "1d")
 
 
 @action("send-box", "prefix m", "sidebar m")
@@ -69,7 +71,7 @@ async def _submit(console: Console, box: SendBox, at: str | None = None, after: 
             console.say(without_commands(str((await outbox.edit(call, box.editing, box.editor.text, at=at)).text)))
             return
         names = ",".join(each.id for each in box.targets)
-        queued = await queue(call, names, box.editor.text, when(call, at, None), after, steer=box.steer)
+        queued = await queue(call, names, box.editor.text, when(call, at, None), after, box.expire, box.steer)
         box.editor.buffer.reset()
         await _keep(console, box)
         more = f" (and {len(queued) - 1} more)" * (len(queued) > 1)
@@ -113,6 +115,22 @@ async def send_steer(console: Console) -> None:
     """Hand the message over in mid-turn, or have it wait again."""
     box = _box(console)
     box.steer = not box.steer
+
+
+@action("send-expiry", "send C-x")
+async def send_expiry(console: Console) -> None:
+    """Choose how long after it is due the message is given up."""
+    box = _box(console)
+    if box.editing:
+        return
+    choices = [Choice("never", "Never"), *(Choice(each, f"After {each}") for each in EXPIRIES), Choice("", "Other…")]
+    chosen = await console.ask(Picker("Give it up if it has not gone", choices))
+    if chosen == "":
+        chosen = await console.ask(AskText("Expiry", "How long after it is due, such as 90m"))
+    try:
+        box.expire = None if chosen == "never" else parse_duration(chosen) if chosen else box.expire
+    except ValueError as error:
+        raise Refused(str(error)) from None
 
 
 @action("send-to", "send Tab")

@@ -22,7 +22,7 @@ _Part = Callable[[Entry], tuple[list[Span], list[Span]]]
 
 
 def needs_a_person(entry: Entry, mail: Mail) -> bool:
-    return entry.status.state in NEEDS_A_PERSON or bool(mail.troubled)
+    return entry.status.state in NEEDS_A_PERSON or bool(mail.troubled or mail.stuck)
 
 
 class Sidebar(NamedTuple):
@@ -31,16 +31,28 @@ class Sidebar(NamedTuple):
     focus: str | None
     zone: tzinfo
     width: int
+    wrong_jobs: int = 0
+    on_jobs: bool = False
 
     def title(self) -> list[Span]:
         waiting = sum(needs_a_person(entry, self.mail[entry.id]) for entry in self.entries)
         queued = sum(mail.waiting for mail in self.mail.values())
         right = [
             Span(f"▲ {waiting} " * bool(waiting), "fg:attention bold", "next-waiting"),
+            Span(f"✗ {wording.short(self.wrong_jobs)} " * bool(self.wrong_jobs), "fg:error bold", "next-wrong-job"),
             Span(f"≡{wording.short(queued)}" * bool(queued and self.width >= 22), "fg:muted", "show-outbox"),
-            Span(" + ", "fg:accent bold", "new-session"),
+            Span(" + ", "fg:accent bold", "new-job" if self.on_jobs else "new-session"),
         ]
         return line(self.width, [Span(" ◆ ", "fg:accent"), Span("Roost", "bold")], right, SURFACE)
+
+    def tabs(self) -> list[Span]:
+        def tab(text: str, command: str, colour: str, *, shown: bool) -> Span:
+            return Span(f" {text} ", "fg:accent bg:selected bold" if shown else f"fg:{colour}", command)
+
+        name = "Automation" if self.width >= 22 else "Auto"
+        sessions = tab("Sessions", "show-sessions", "muted", shown=not self.on_jobs)
+        jobs = tab(name, "show-jobs", "error" if self.wrong_jobs else "muted", shown=self.on_jobs)
+        return line(self.width, [sessions, jobs], (), SURFACE)
 
     def rows(self, groups: Sequence[Group], height: int) -> tuple[list[Callable[[], list[Span]]], int]:
         """Rows to be built only if they are in sight, and the index of the focused one."""
@@ -96,13 +108,14 @@ class Sidebar(NamedTuple):
         marks = [
             Span(f" !{wording.short(mail.troubled)}" * bool(mail.troubled), "fg:error bold", to_queue),
             Span(
-                f" {'‖' if mail.hold else '≡'}{wording.short(mail.waiting)}" * bool(mail.waiting),
-                "fg:accent bold" if mail.hold else "fg:muted",
+                f" {'▲' if mail.stuck else '‖' if mail.hold else '≡'}{wording.short(mail.waiting)}"
+                * bool(mail.waiting),
+                "fg:attention bold" if mail.stuck else "fg:accent bold" if mail.hold else "fg:muted",
                 to_queue,
             ),
             Span(" ✦" * entry.record.unseen, "fg:accent"),
         ]
-        state = Span(f" {entry.status.state}", f"fg:{colour}")
+        state = Span(f" {'log' if entry.record.viewing and entry.running else entry.status.state}", f"fg:{colour}")
         fits = 4 + min(width_of([name]), SHORTEST_NAME) + width_of([*marks, state]) <= self.width
         return [Span(f"{symbol} ", f"fg:{colour}"), name], [*marks, *[state] * fits]
 
@@ -115,6 +128,7 @@ class Sidebar(NamedTuple):
     def _doing(self, entry: Entry) -> tuple[list[Span], list[Span]]:
         record = entry.record
         kind = " ".join(record.arguments)[:200] if entry.harness == COMMAND else entry.harness
+        kind = f"run {record.viewing}" if record.viewing else kind
         model = None if len(self._parts(entry)) == 3 else record.model
         what = self._news(entry) or " ".join(filter(None, (kind, model, "yolo" * entry.yolo)))
         urgent = entry.status.state in NEEDS_A_PERSON

@@ -1,17 +1,23 @@
 """Commands that start sessions, and that bring back those that have ended."""
 
+from functools import partial
 from typing import Any
 
 from actors import Refused
 from hub.commands import sessions
+from hub.commands.call import Reply
 from hub.commands.resume import Resumable, resumable, resume
+from hub.console import running
 from hub.console.calls import ConsoleCall
 from hub.console.console import Console
 from hub.console.declaring import action, current
-from hub.console.new_session import NewSession
+from hub.console.job_form import JobForm
+from hub.console.new_session import BACKGROUND, Agents, NewSession
 from hub.console.wording import clock
 from hub.sessions.board import Entry
 from hub.sessions.hub import Hub
+from hub.ui.form import Form
+from hub.ui.pager import Pager
 from hub.ui.prompts import Choice, Picker
 
 Opening = Entry | dict[str, Any]  # A session to resume, or arguments for `new`.
@@ -60,15 +66,42 @@ async def _new_or_resume(console: Console, choices: dict[str, Any]) -> Opening |
     return await console.ask(Picker[Opening]("New or resume", [Choice({}, "New conversation"), *earlier]))
 
 
-async def start_from_dialog(console: Console) -> str | None:
-    dialog = NewSession(console.call, folder := _folder(console), await console.call.services.catalog(folder))
-    while choices := await console.ask(dialog):  # It comes back as it was filled in.
-        try:
-            if (opening := await _new_or_resume(console, choices)) is not None:
-                return await _open(console, opening, choices)
-        except Refused as refusal:
-            console.say(str(refusal), error=True)
-    return None
+async def start_from_dialog(console: Console, *, background: bool = False) -> str | None:
+    """The session that was started, if any. Either form comes back as it was filled in."""
+    call, folder = console.call, _folder(console)
+    agents = Agents(call, folder, await call.services.catalog(folder))
+    session, job = NewSession(call, folder, agents), JobForm(call, folder, agents, partial(running.start, console))
+    if background:
+        job.focus("Name")
+    form: Form[Any] = job if background else session
+    while True:
+        answer = await console.ask(form)
+        if (form["Kind"] == BACKGROUND) != (form is job):
+            before, form = form, session if form is job else job
+            for label in ("Kind", "Name", "Folder"):
+                form[label] = before[label]
+            form.focus("Kind")
+        elif isinstance(answer, dict):
+            try:
+                if (opening := await _new_or_resume(console, answer)) is not None:
+                    return await _open(console, opening, answer)
+            except Refused as refusal:
+                session.refusal = str(refusal)
+        else:
+            if answer:
+                await show_saved(console, answer, "Added")
+            return None
+
+
+async def show_saved(console: Console, reply: Reply, verb: str) -> None:
+    """When it fires, what it may do, and what it would lack after a reboot."""
+
+    def style(line: str) -> str:
+        return "fg:muted" if line.startswith(" ") else "fg:attention" * line.startswith("After a reboot")
+
+    console.show_job(reply.data["id"])
+    text = "".join(f"{'' if line.startswith(' ') else chr(10)}{line}\n" for line in reply.text).lstrip()
+    await console.ask(Pager(f"{verb} {reply.data['name']}", text, style, width=78))
 
 
 @action("new-session", "prefix c", "sidebar n")

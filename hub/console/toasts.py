@@ -1,4 +1,4 @@
-"""Telling a person of messages that did not go as asked.
+"""Telling a person of messages that did not go as asked, and of jobs that fail.
 
 The store has the time up to which some console has told of them, so the next one to open knows what nobody has seen.
 """
@@ -12,6 +12,7 @@ import trio
 from actors import ActorStopped, NoReply, Refused, Wakeup
 from hub.console.console import Console
 from hub.console.wording import counted, without_commands
+from hub.jobs.policy import FAILURES
 from hub.outbox.messages import TROUBLED
 from hub.sessions.board import Event
 from hub.store.store import Store
@@ -34,6 +35,13 @@ def news_in(event: Event) -> str:
     return f"{subject} was delivered {detail}" if state == "delivered" and detail else ""  # Which says how late.
 
 
+def job_news_in(event: Event) -> str:
+    if event["event"] == "run" and event["state"] in FAILURES:
+        return f"Run {event['id']} of {event['name']} {event['state'].replace('-', ' ')}: {event['detail']}"
+    paused_itself = event["event"] == "job" and event["state"] == "paused" and event["detail"]
+    return f"Job {event['name']} has paused: {event['detail']}" if paused_itself else ""
+
+
 class Toasts:
     def __init__(self, console: Console) -> None:
         self._console, self._store = console, console.call.services.store
@@ -49,6 +57,8 @@ class Toasts:
             async for event in self._events:
                 if news := news_in(event):
                     self._show(news)
+                elif news := job_news_in(event):
+                    self._show(without_commands(news), "next-wrong-job")
 
     def _tell_of_missed(self, since: float) -> None:
         queues = self._console.call.post.ledger.queues.values()
@@ -59,11 +69,11 @@ class Toasts:
             states = ", ".join(f"{count:,} {state}" for state, count in missed.items())
             self._show(f"{counted(missed.total(), 'message')} went wrong while you were away: {states}")
 
-    def _show(self, news: str) -> None:
+    def _show(self, news: str, click: str = "show-outbox") -> None:
         """The newest takes the place of one that is still on show, and counts it."""
         self._covered = self._covered + 1 if self._shown and self._console.note is self._shown else 0
         more = f"(+{self._covered:,}) " * bool(self._covered)
-        self._shown = Span(f"▲ {more}{news}", "fg:attention bold", "show-outbox")
+        self._shown = Span(f"▲ {more}{news}", "fg:attention bold", click)
         self._console.show(self._shown, TOAST_SECONDS)
         self._told.set()
 

@@ -6,9 +6,10 @@ from hub.sessions.layout import Group, Node, group_of, members
 
 
 class View:
-    def __init__(self, board: Board, focus: str | None, *, zoomed: bool) -> None:
+    def __init__(self, board: Board, focus: str | None, *, zoomed: bool, on_jobs: bool = False) -> None:
         self._board = board
         self.zoomed = zoomed
+        self.on_jobs = on_jobs  # The automation tab has the keyboard and the stage, and `focus` is where to go back to.
         self.in_sidebar = False  # The sidebar has the keyboard, and `focus` is only a preview.
         self.stranded = False  # Its session went and left it in the sidebar, perhaps in the middle of a word.
         self._left_from: str | None = None
@@ -25,7 +26,7 @@ class View:
 
     @property
     def entry(self) -> Entry | None:
-        return self._board.sessions.get(self.focus or "")
+        return None if self.on_jobs else self._board.sessions.get(self.focus or "")
 
     @property
     def group(self) -> Group | None:
@@ -33,6 +34,8 @@ class View:
 
     @property
     def root(self) -> Node | None:
+        if self.on_jobs:
+            return None
         return self.focus if self.zoomed or not self.group else self.group.root
 
     def _on_show(self, key: str | None) -> bool:
@@ -55,7 +58,7 @@ class View:
         if preview and not self.in_sidebar:
             self._left_from = self.focus
         self.zoomed &= key == self.focus
-        self.focus, self.in_sidebar = key, preview
+        self.focus, self.in_sidebar, self.on_jobs = key, preview, False
         self.follow()
 
     def go_back(self) -> None:

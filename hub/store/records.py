@@ -65,6 +65,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     resumed: float | None = None
     agent: AgentFacts = AgentFacts()
     parked: Pause | None = None
+    viewing: str | None = None  # The run whose log it shows, if that is all it does.
 
     @property
     def launched(self) -> float:

@@ -15,6 +15,9 @@ class Span(NamedTuple):
     click: object = None  # What a click on it means.
 
 
+Rows = list[list[Span]]
+
+
 def width_of(spans: Sequence[Span]) -> int:
     return sum(cell_len(plain(span.text)) for span in spans)
 

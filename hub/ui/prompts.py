@@ -1,6 +1,6 @@
 """The common dialogs: a yes or no, a line of text, and a choice from a list."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
@@ -26,6 +26,19 @@ def text_field(text: str = "") -> tuple[Buffer, Window]:
 def buttons(dialog: Dialog[T], word: str, key: Key = ENTER) -> Window:
     confirm = Span(f" {word} ", MAIN_BUTTON, partial(dialog.press, key))
     return text_window(lambda: [confirm, Span("  "), Span(" Cancel ", BUTTON, dialog.close)], height=1)
+
+
+def button_row(
+    commands: Mapping[str, str], run: Callable[[str], None], close: Callable[[], None], cols: int
+) -> list[Span]:
+    named = (Span(f" {word.capitalize()} ", BUTTON, partial(run, name)) for name, word in commands.items())
+    return line(cols, [span for button in named for span in (button, Span(" "))], [Span(" Close ", BUTTON, close)])
+
+
+def rows_moved(key: Key, page: int) -> int:
+    """How far a key goes in a list that has no text field."""
+    steps = {"Down": 1, "j": 1, "Up": -1, "k": -1, "PageDown": page, "PageUp": -page, "End": 1 << 60, "Home": -1 << 60}
+    return 0 if key.mods else steps.get(key.name, 0)
 
 
 class Confirm(Dialog[bool]):
