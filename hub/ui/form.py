@@ -40,6 +40,7 @@ class Form(Dialog[T]):
     """Fields go by their labels. Subclasses say which are shown, and what stands under them."""
 
     advice_rows = 1
+    height = 0  # If set, it keeps to this whatever is shown, so that nothing moves from under the pointer.
 
     def __init__(self, title: str, fields: Mapping[str, Field], values: Mapping[str, str], paths: Paths) -> None:
         self._fields, self._paths = fields, paths
@@ -110,26 +111,29 @@ class Form(Dialog[T]):
     # Drawing
 
     def render(self, cols: int, rows: int) -> Rows:
-        self._cols, labels = min(self.width, cols) - 4, self.shown()
+        self._cols, rows, labels = min(self.width, cols) - 4, min(rows, self.height or rows), self.shown()
         text, style, _ = Span(f"✗ {self.refusal}", "fg:error") if self.refusal else self.advice()
         advice = [[Span(row, style)] for row in wrapped(text, self._cols, self.advice_rows + bool(self.refusal))]
         advice += [[]] * (self.advice_rows - len(advice))
         room, blocks = rows - 4 - len(advice), {label: self._block(label) for label in labels}
         heights = [height for _, height in blocks.values()]
-        # Blank rows are the first to go: those within sections, and then those between them.
-        wanted = (labels, [label for label in labels if self._fields[label].apart])
-        spaced = next((each for each in wanted if sum(heights) + len(each) < room), None)
+        # Blank rows set apart its sections, or else all its fields, and are the first to go.
+        sections = [label for label in labels if self._fields[label].apart]
+        spaced = next(
+            (each for each in (sections or labels, []) if sum(heights) + len(each) + (each is labels) <= room), []
+        )
         self._top, end = in_sight(heights, labels.index(self.field), self._top, room)
         parts: list[Container] = []
         for label in labels[self._top : end]:
-            parts += [*[Window(height=1)] * (label in (spaced or ())), blocks[label][0]]
+            parts += [*[Window(height=1)] * (label in spaced), blocks[label][0]]
         hidden = (("↑", self._top, self._top - 1), ("↓", len(labels) - end, end))
         more = [
             Span(f" {arrow} {count} more", "fg:accent", partial(self.focus, labels[next_one]))
             for arrow, count, next_one in hidden
             if count
         ]
-        filler: Rows = [[]] * ((room - sum(heights[self._top : end])) if more else 0)
+        spare = room - sum(heights[self._top : end]) - len(spaced) - (spaced is labels)
+        filler: Rows = [[]] * (spare if more or self.height else 0)
         foot = [*filler, line(self._cols, [], more), *advice, *[[]] * (spaced is labels), self.buttons(self._cols)]
         self._laid_out = HSplit([*parts, _rows_window(foot)])
         return super().render(cols, rows)

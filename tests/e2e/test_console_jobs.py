@@ -35,7 +35,8 @@ edit = {}
 EVENTS = (
     {"type": "system", "subtype": "init", "session_id": "talk-1"},
     {"type": "assistant", "message": {"id": "1", "content": [{"type": "text", "text": "Looking at the notes"}]}},
-    {"type": "result", "subtype": "success", "result": "Added a line", "session_id": "talk-1", "total_cost_usd": 0.25},
+    {"type": "assistant", "message": {"id": "2", "content": [{"type": "text", "text": "Added a line"}]}},
+    {"type": "result", "subtype": "success", "modelUsage": {"big": {"inputTokens": 900, "costUSD": 0.25}}},
 )
 
 
