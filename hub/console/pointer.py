@@ -59,7 +59,7 @@ class Pointer:
         elif mouse.y == console.display.size.rows - 1:
             if console.dialog and (name := console.scene.click_at(mouse.x, mouse.y)) in console.dialog.commands:
                 running.start(console, str(name))
-        else:
+        elif console.dialog and not console.dialog.holds_work:
             console.in_dialog(lambda dialog: dialog.close())
         console.changed()
 

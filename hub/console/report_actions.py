@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import trio
+
 from actors import Refused
 from hub.commands import jobs
 from hub.console import running, runs
@@ -13,6 +15,7 @@ from hub.jobs.report import Row
 from hub.ui.pager import Pager
 from hub.ui.prompts import AskText
 
+READ_PATIENCE = 1.0
 DIFF_STYLES = {"+++": "bold", "---": "bold", "diff ": "bold", "@@": "fg:idle", "+": "fg:working", "-": "fg:error"}
 
 
@@ -28,7 +31,8 @@ def _view(console: Console) -> ReportView:
 
 async def _applying(console: Console, command: str) -> ReportView:
     view = _view(console)
-    await view.loaded.wait()  # The key may have been typed ahead.
+    with trio.move_on_after(READ_PATIENCE):  # The key may have been typed ahead.
+        await view.loaded.wait()
     if command not in view.commands:
         raise Refused("That does not apply here")
     return view

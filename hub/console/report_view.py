@@ -26,9 +26,9 @@ from hub.ui.prompts import MAIN_BUTTON, button_row, rows_moved
 from schedules.durations import parse_duration
 
 PERIODS = ("1h", "12h", "24h", "7d", "30d")
-LOOKS = outbox_view.LOOKS | job_list.LOOKS
+LOOKS = outbox_view.LOOKS | job_list.LOOKS | {"paused": ("‖", "attention")}
 RUNS_LISTED = 500
-FEWEST_ROWS, MOST_ROWS, DETAIL_ROWS = 5, 24, 7
+FEWEST_ROWS, MOST_ROWS, DETAIL_ROWS = 10, 24, 7
 LABEL = 9
 READING_SHARE = 1 / 10  # Of the time, at most, while runs keep coming.
 
@@ -181,7 +181,9 @@ class ReportView(Sheet[None]):
 
     def rows(self, cols: int, rows: int) -> Rows:
         headline = self._listing.headline if self._listing else "Reading…"
-        head = [*[self._period_row(cols)] * (not self.only), line(cols, [Span(headline, "bold")]), *[[]] * (rows > 24)]
+        head = [self._period_row(cols)] * (not self.only)
+        head += [[Span(row, "bold")] for row in wrapped(headline, cols, 2)]
+        head += [[]] * (3 - len(head) - bool(self.only))
         details = DETAIL_ROWS if rows >= 18 else 0
         entries = self._entries
         # It never shrinks while it is open, so its buttons stay under the pointer.

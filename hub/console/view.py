@@ -14,6 +14,7 @@ class View:
         self.stranded = False  # Its session went and left it in the sidebar, perhaps in the middle of a word.
         self._left_from: str | None = None
         self._beside: list[str] = []
+        self._watching = False  # A run, whose viewer leads back to the automation tab.
         entries = self.entries
         self.focus = focus if self._on_show(focus) else entries[-1].id if entries else None
         self.follow()
@@ -47,12 +48,14 @@ class View:
             self.zoomed = False
             self.focus = next(filter(self._on_show, self._beside), None)
             if not self.focus:
+                self.on_jobs |= self._watching and not self.in_sidebar
                 self.stranded |= bool(self._beside) and not self.in_sidebar
                 self.in_sidebar, self.focus = True, next((entry.id for entry in reversed(self.entries)), None)
         together = members(self.group.root) if self.group else []
         at = together.index(self.focus) if self.focus in together else 0
         self._beside = sorted(together, key=lambda key: abs(together.index(key) - at))
         self.zoomed &= len(together) > 1
+        self._watching = bool(self.entry and self.entry.record.viewing)
 
     def go_to(self, key: str, *, preview: bool = False) -> None:
         if preview and not self.in_sidebar:

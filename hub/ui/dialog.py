@@ -57,6 +57,7 @@ class Dialog(Generic[T]):
 
     width = 64
     place = ""  # Where its keys are bound, if they are commands that a person can rebind.
+    holds_work = False  # Then a stray click beside it does not close it.
 
     def __init__(self, title: str, body: Container) -> None:
         self.title = title

@@ -39,7 +39,7 @@ class Paths(Protocol):
 class Form(Dialog[T]):
     """Fields go by their labels. Subclasses say which are shown, and what stands under them."""
 
-    advice_rows = 1
+    advice_rows, holds_work = 1, True
     height = 0  # If set, it keeps to this whatever is shown, so that nothing moves from under the pointer.
 
     def __init__(self, title: str, fields: Mapping[str, Field], values: Mapping[str, str], paths: Paths) -> None:
@@ -166,7 +166,10 @@ class Form(Dialog[T]):
         options, room = self._fields[label].options, self._cols - LABEL
         spans, at = [*map(span, options)], options.index(self[label])
         first = next((start for start in range(at) if width_of(spans[start : at + 2]) < room), at)
-        return cut([spans[first - 1]._replace(text="…" * bool(first)), *spans[first:]], room)
+        shown = [spans[first - 1]._replace(text="…")] * bool(first) + spans[first:]
+        while width_of(shown) > room and len(shown) > at - first + bool(first) + 2:
+            shown[-2:] = [shown[-2]._replace(text="…")]  # A click on it chooses the first that is out of sight.
+        return cut(shown, room)
 
     # Browsing for a path
 

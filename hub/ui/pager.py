@@ -38,7 +38,7 @@ class Pager(Sheet[None]):
 
     @property
     def hints(self) -> tuple[tuple[str, str], ...]:
-        return ("Esc", "close"), *(("↑↓", "scroll"), ("Home End", "ends")) * (len(self._broken) > self._rows)
+        return ("Esc", "close"), ("↑↓", "scroll")
 
     def on_key(self, key: Key) -> bool:
         if key in (ENTER, Key("q")):

@@ -43,7 +43,7 @@ def test_the_dialog_starts_an_agent_and_keeps_its_values_after_a_mistake(roost):
     window = roost.console(cols=140)
     window.send(PREFIX + "c\t\tbig\t\ttaken\t \r")
     window.expect("✗ the name 'taken' is taken")
-    window.click(*window.find("taken", left=45))
+    window.click(*window.find("taken", left=40))
     window.send("\x052")
     window.click(*window.find("Start"))
     window.expect("args: --no-daemon --model big --dangerously-bypass")

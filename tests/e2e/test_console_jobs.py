@@ -204,6 +204,7 @@ def test_a_watch_job_is_made_with_the_mouse_and_a_lesser_option_at_fault_is_brou
         window.click(*window.find(text))
     window.expect("▸ Name(.*\n)+.*✗ Name is empty")
     window.send("lint\t\t")
+    window.click(0, 5)  # Beside the form, which stays.
     window.click(*window.find("src/"))
     window.click(*window.find("Only"))
     window.send("*.py, *.pyi\t\techo $ROOST_PATHS > seen")
@@ -270,7 +271,8 @@ def test_a_run_is_watched_live_and_its_pane_stays_until_it_is_closed(roost):
     window.expect("finished(.*\n)+.*run 1 of slow: passed(.*\n)+.*Press q")
     assert [row["name"] for row in roost.json("ls")] == ["slow-log"]
     window.send("q")
-    window.gone("slow-log")
+    window.expect("slow  armed")
+    assert roost.json("ls") == []
 
 
 def test_a_viewer_is_neither_revived_nor_offered_for_resuming(roost, tidy):
