@@ -39,7 +39,7 @@ T = TypeVar("T")
 
 NOTE_SECONDS, ERROR_SECONDS = 3, 8
 DRAWING_SHARE = 1 / 16  # Of the loop's time, at most: costly frames come less often.
-DIALOG_SHARE = 1 / 2  # While a person works in a dialog, whose frames are the echo of their keys.
+DIALOG_SHARE = 1 / 2  # While a person works in a dialog or among jobs, where frames are the echo of their keys.
 TYPING_PAUSE = 1.0
 BELL_GAP = 0.1
 ECHO_PAINTS = 3  # A program may answer a key in several writes.
@@ -278,7 +278,8 @@ class Console:
                 pane.stale = True
             began = time.monotonic()
             self.draw()
-            share = DIALOG_SHARE if self.dialog and began < self.used_at + TYPING_PAUSE else DRAWING_SHARE
+            echoing = (self.dialog or self.view.on_jobs) and began < self.used_at + TYPING_PAUSE
+            share = DIALOG_SHARE if echoing else DRAWING_SHARE
             await trio.sleep(max(FRAME, (time.monotonic() - began) / share))
 
     async def _follow_hub(self) -> None:

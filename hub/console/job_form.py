@@ -36,7 +36,7 @@ TIMING = ("Trigger", "Cron", "Every", "Zone")
 class JobForm(Form[Reply]):
     """Its answer is what `job add` or `job edit` said. Choosing another kind of session closes it with none."""
 
-    width, height, place, advice_rows = 78, 28, "form", 2
+    width, height, place, advice_rows = 78, 23, "form", 2
 
     def __init__(
         self, call: Call, folder: str, agents: Agents, run: Callable[[str], None], editing: JobRecord | None = None

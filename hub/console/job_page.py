@@ -40,17 +40,14 @@ class JobPage(NamedTuple):
     def rows(self, offers: Mapping[str, str], height: int) -> Rows:
         state, why, symbol = look_of(self.office, self.record)
         title = [Span(" "), symbol, Span(f" {self.record.name}", "bold"), Span(f"  {state}", symbol.style)]
-        rows = [line(self.width, title, (), "fg:text bg:selected"), []]
+        rows = [line(self.width, title, (), "fg:text bg:selected"), [], *self._buttons(offers), []]
         most = 2 if height < 30 else 4
         for label, text, style in (("Why", why, symbol.style), *((*fact, "") for fact in self.details.facts)):
             for number, row in enumerate(wrapped(text, self.width - LABEL - 1, most + (label in ("Why", "Does")))):
                 rows.append([Span(f" {'' if number else label}".ljust(LABEL), "fg:muted"), Span(row, style)])
-        buttons = self._buttons(offers)
-        room = height - len(buttons) - 1
-        if runs := self.details.runs[: max(0, room - len(rows) - 2)]:
+        if runs := self.details.runs[: max(0, height - len(rows) - 2)]:
             due = max(len(clock(run.due, self.zone)) for run in runs)
             rows += [[], [Span(" Latest runs", "fg:muted bold", "job-runs")], *(self._run(run, due) for run in runs)]
-        rows = [*(rows + [[]] * height)[: max(1, room)], [], *buttons]
         return [line(self.width, row) for row in (rows + [[]] * height)[:height]]
 
     def _run(self, run: RunRecord, due: int) -> list[Span]:

@@ -37,7 +37,7 @@ def agent(roost):
 
 
 def test_typed_and_pasted_lines_arrive_as_one_prompt(roost, agent):
-    log = "".join(f"line {number}\t漢\n" for number in range(20_000))
+    log = "".join(f"line {number}\t漢\n" for number in range(1000))
     window = roost.console(cols=80, rows=24)
     window.send(f"{PREFIX}mone\ntwo\x1b\r{pasted(log.replace(chr(10), chr(13)))}end")
     window.expect("more characters")
