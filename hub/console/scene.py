@@ -167,6 +167,6 @@ class Scene:
         if tab.chosen != self._revealed_job:
             self._revealed_job, top = tab.chosen, max(at + 1 - fit, min(top, at))
         self._jobs_top = top = max(0, min(top, len(records) - fit))
-        place = Span(f"{at + 1:,} of {len(records):,} " * (len(records) > fit), "fg:muted", "find-job")
+        place = Span(f"{at + 1:,}/{len(records):,} " * (len(records) > fit), "fg:muted", "find-job")
         rows = job_list.rows_of(tab.office, records[top : top + fit], tab.chosen, self._console.zone, width)
-        return [line(width, [], [place], chrome.SURFACE), *rows]
+        return [line(width, [Span(" Report ", "fg:accent", "show-report")], [place], chrome.SURFACE), *rows]
