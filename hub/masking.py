@@ -17,25 +17,36 @@ _HARMLESS_ENDINGS = ("_FILE", "_PATH", "_DIR", "_NAME", "KEYRING_CONTROL")
 _PASSWORD_IN_ADDRESS = r"://[^/:@\s]*:([^/@\s]+)@"
 # Where the library finds only a first line, or has no pattern.
 _MORE = (
-    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)",
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[\s\S]{0,7000}?(?:-----END [A-Z ]*-----|\Z)|[\s\S]{7000})",
+    r"\b(?:[Bb]earer|Basic) \K(?=[A-Za-z]*+[\d._=-])[\w.~+/=-]{16,}",
+    # As in an env file. What begins with a sign is a reference, a path or a placeholder.
+    r"(?:_KEY|TOKEN|SECRET|PASSWORD|PASSWD|_PASS)(?:_?\d{1,2})?=[\"']?\K(?![$<~{(\[/])[^\s\"']{6,}",
     r"\bsk-[A-Za-z]{2,8}-[\w-]{20,}",
     r"\bAIza[\w-]{35}",
     r"\bgithub_pat_\w{30,}",
     r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
 )
+# After a word such as "password": a value in quotes, or a bare one with a digit, which is then no name in code.
+_NAMED_VALUE = (
+    r"(?i)(?:%s|token|access_?key|api[ -]key)(?:_?key)?[\"'`\]]{0,2} ?(?:=>|:=|[:=]| is) ?"
+    r"(?:[\"'`]\K(?![$<{\[])[^\s\"'`]{6,200}(?=[\"'`])"
+    r"|\K(?=[^\s\d]{0,200}\d)(?![$<{\[])[^\s\"'`()\[\],;]{8,200}+(?![(\[]))"
+)
 _NOT_SECRETS = ("IPPublicDetector",)
 
 
 @cache
-def _patterns() -> list["regex.Pattern[str]"]:
+def patterns() -> list["regex.Pattern[str]"]:
     import regex
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+    from detect_secrets.plugins.keyword import DENYLIST
 
     every: dict[str, type] = get_mapping_from_secret_type_to_class()
     detectors = [each for each in every.values() if each.__name__ not in _NOT_SECRETS]
     theirs = [(pattern.pattern, pattern.flags) for each in detectors for pattern in getattr(each, "denylist", ())]
+    ours = [(pattern, 0) for pattern in (*_MORE, _NAMED_VALUE % "|".join(word for word in DENYLIST if word != "pwd"))]
     # Compiled again, because `re` would hold the interpreter's lock for as long as it searches.
-    return [regex.compile(pattern, flags) for pattern, flags in (*((each, 0) for each in _MORE), *theirs)]
+    return [regex.compile(pattern, flags) for pattern, flags in (*ours, *theirs)]
 
 
 def secrets_in(env: Mapping[str, str]) -> list[str]:
@@ -51,7 +62,7 @@ def secrets_in(env: Mapping[str, str]) -> list[str]:
 def masked(text: str, known: Iterable[str] = ()) -> str:
     """Less the known values, and what has the shape of a key. The first call is slow: make it on a thread."""
     text = without(text, known)
-    for pattern in _patterns() if len(text) >= SHORTEST_VALUE else ():
+    for pattern in patterns() if len(text) >= SHORTEST_VALUE else ():
         text = pattern.sub(MASK, text, concurrent=True)
     return text
 

@@ -6,6 +6,7 @@ import re
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _DROPPED = re.compile("[\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufe0e\ufe0f\U0001f3fb-\U0001f3ff]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*(?:\a|\x1b\\)|\r(?=\n)")
 
 
 def plain(text: str) -> str:
@@ -15,3 +16,7 @@ def plain(text: str) -> str:
 def plain_lines(text: str) -> str:
     """For a text that is printed whole, and so keeps its lines, its tabs and its emoji."""
     return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def without_escapes(log: str) -> str:
+    return plain_lines(_ESCAPES.sub("", log).replace("\r", "\n"))

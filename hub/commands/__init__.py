@@ -13,6 +13,7 @@ from hub.commands import (
     send,
     sessions,
     system,
+    transfer,
 )
 
 __all__ = [
@@ -28,4 +29,5 @@ __all__ = [
     "send",
     "sessions",
     "system",
+    "transfer",
 ]

@@ -2,7 +2,6 @@
 
 import codecs
 import math
-import re
 import time
 from contextlib import suppress
 from datetime import datetime, tzinfo
@@ -28,12 +27,11 @@ from hub.runner import DIFF, LOG
 from hub.sessions.keeper_link import RUN_PREFIX
 from hub.store.jobs import Job, RunRecord
 from hub.store.store import Store
-from hub.text import plain, plain_lines
+from hub.text import plain, plain_lines, without_escapes
 from schedules.durations import spell_duration
 
 MOST_LISTED = 10_000
 
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*(?:\a|\x1b\\)|\r(?=\n)")
 
 RunId = Annotated[str | None, Arg("a run's id; by default, the latest that started", "ID")]
 
@@ -129,7 +127,7 @@ async def run(
     if not wait:
         return _reply(call, fired)
     await _print_log(call, fired, follow=True)
-    fired = await _find_run(call, name, fired.id)
+    fired = await find_run(call, name, fired.id)
     await call.emit(Reply(_reply(call, fired).data, plain_lines(fired.answer) if fired.message else ""))
     if fired.state != "passed":
         raise Refused(str(_reply(call, fired).text))
@@ -198,10 +196,10 @@ async def logs(
     diff: Annotated[bool, Arg("print what it changed instead")] = False,
 ) -> Reply | None:
     """Print a run's log."""
-    found = await _find_run(call, name, call.resume.get("run", run))
+    found = await find_run(call, name, call.resume.get("run", run))
     await call.remember(run=found.id)
     text = await _print_log(call, found, follow=follow, file=DIFF if diff else LOG)
-    found = await _find_run(call, name, found.id)
+    found = await find_run(call, name, found.id)
     if call.as_json:
         return Reply(_reply(call, found).data | {"diff" if diff else "log": text})
     if not text and not call.resume.get("offset"):
@@ -211,7 +209,7 @@ async def logs(
     return None
 
 
-async def _find_run(call: Call, name: str, key: str | None) -> RunRecord:
+async def find_run(call: Call, name: str, key: str | None) -> RunRecord:
     store = call.services.store
     if key is not None:
         found = await store.ask(Store.find_run, int(key)) if key.isascii() and key.isdigit() and len(key) < 18 else None
@@ -233,7 +231,7 @@ async def _print_log(call: Call, run: RunRecord, *, follow: bool, file: str = LO
         nonlocal offset
         data = await trio.to_thread.run_sync(_read_from, path, offset)
         offset += len(data)
-        pieces.append(await trio.to_thread.run_sync(_readable, decoder.decode(data)))
+        pieces.append(await trio.to_thread.run_sync(without_escapes, decoder.decode(data)))
         if data and not call.as_json:
             await call.tell_client({"out": pieces[-1]})
             await call.remember(offset=offset)
@@ -258,10 +256,6 @@ async def _print_log(call: Call, run: RunRecord, *, follow: bool, file: str = LO
     return "".join(pieces)
 
 
-def _readable(text: str) -> str:
-    return plain_lines(_ESCAPES.sub("", text).replace("\r", "\n"))
-
-
 def _read_from(path: Path, offset: int) -> bytes:
     try:
         with path.open("rb") as file:
@@ -274,7 +268,7 @@ def _read_from(path: Path, offset: int) -> bytes:
 @command("job open", "roost job open triage")
 async def open_run(call: Call, name: JobName, *, run: RunId = None) -> Reply:
     """Open a finished run's conversation as a session."""
-    found = await _find_run(call, name, run)
+    found = await find_run(call, name, run)
     if not found.ended or not found.harness or not found.conversation:
         raise Refused(f"run {found.id} of {name} {'left no conversation' if found.ended else 'has not ended yet'}")
     # The env file may be what leads the agent to its account, and so to the conversation.

@@ -97,9 +97,10 @@ async def queue(
     expire: float | None = None,
     steer: bool = False,
     force: bool = False,
+    for_agent: bool = False,
 ) -> list[Message]:
     """To all of them or, if anything is wrong, to none."""
-    text, targets = check_text(text.removeprefix("\ufeff")), await _targets(call, names)
+    text, targets = check_text(text.removeprefix("\ufeff")), await targets_named(call, names)
     if expire == 0:
         raise BadUsage("with --expire 0 it could never be sent; give it some time, such as 1m")
     other = None if after is None else await call.session(after)
@@ -108,7 +109,7 @@ async def queue(
     if force and (due or after):
         raise BadUsage("--force sends it now, so it does not go with --at, --in or --after")
     for entry in targets:
-        _check_allowed(call, entry, force=force)
+        check_allowed(call, entry, force=force)
     request, now = call.resume.get("request") or secrets.token_hex(8), time.time()
     await call.remember(request=request)
     drafts = [
@@ -124,7 +125,7 @@ async def queue(
             order=due or now,
             after=other.id if other else None,
             expires=None if expire is None else (due or now) + expire,
-            for_agent=entry.hosting,
+            for_agent=for_agent or entry.hosting,
             steer=steer,
             force=force,
             state="scheduled" if other or (due or now) > now else "queued",
@@ -134,7 +135,8 @@ async def queue(
     return await call.post.outbox.ask(Outbox.add, drafts)
 
 
-async def _targets(call: Call, names: str) -> list[Entry]:
+async def targets_named(call: Call, names: str, but: Entry | None = None) -> list[Entry]:
+    """`but` is left out of groups, unless it is all that they have."""
     board, found = call.services.board, dict[str, Entry]()
     for name in [name.strip() for name in names.split(",")]:
         groups = [each for each in board.layout.groups if each.name == name.removeprefix("@")]
@@ -143,6 +145,7 @@ async def _targets(call: Call, names: str) -> list[Entry]:
             raise Refused(f"{name!r} is ambiguous: it names {other}; rename one, or use the ids in `roost ls`")
         if groups:
             entries = recipients_in(call, groups[0])
+            entries = [each for each in entries if not but or each.id != but.id] or entries
             await call.remember(group=True)
         else:
             entries = [await call.session(name)]
@@ -156,7 +159,7 @@ def recipients_in(call: Call, group: layout.Group) -> list[Entry]:
     return [entry for entry in members if entry.takes_prompts] or members
 
 
-def _check_allowed(call: Call, target: Entry, *, force: bool) -> None:
+def check_allowed(call: Call, target: Entry, *, force: bool) -> None:
     if call.agent and (force or not is_agent(target.harness) or target.yolo > call.agent.yolo):
         raise Refused(
             "an agent may send only to an agent that asks first if it does itself, and without --force; "
@@ -170,7 +173,7 @@ def receipt(call: Call, message: Message) -> str:
     if message.state == "scheduled" and message.due > time.time():
         notes.insert(0, describe(datetime.fromtimestamp(message.due, zone), datetime.now(zone)))
     entry = call.services.board.sessions.get(message.session)
-    is_shell = entry and entry.watch and entry.watch.shell and not entry.takes_prompts
+    is_shell = entry and entry.is_shell and not entry.takes_prompts
     if is_shell and message.state in WAITING and not message.for_agent and not row["reason"]:
         notes.append("it will be run as a shell command")
     if message.steer and not (entry and entry.agent and entry.agent.harness.input.steer):

@@ -44,7 +44,7 @@ async def _catch_up(entry: Entry) -> None:
 
 
 async def _batches(entry: Entry) -> AsyncIterator[list[Item]]:
-    facts = entry.watch.facts if entry.watch and entry.running else entry.record.agent
+    facts = entry.facts
     if not facts.transcript or not facts.conversation:
         yet = " yet" * bool(entry.agent and entry.agent.harness.transcript)
         raise Refused(f"{entry.name} has no transcript{yet}; `roost read {entry.name} --scrollback` prints its screen")

@@ -44,9 +44,8 @@ def set_aside(message: Message, facts: AgentFacts, parked: Pause | None, *, in_p
 
 
 def set_aside_in(entry: Entry, message: Message) -> str:
-    watch = entry.watch if entry.running else None
-    facts = watch.facts if watch else entry.record.agent
-    return set_aside(message, facts, entry.record.parked, in_plain_shell=bool(watch and watch.at_prompt))
+    at_prompt = bool(entry.running and entry.watch and entry.watch.at_prompt)
+    return set_aside(message, entry.facts, entry.record.parked, in_plain_shell=at_prompt)
 
 
 def _for_shell(message: Message, facts: AgentFacts) -> bool:

@@ -10,12 +10,13 @@ from typing import Any
 import trio
 
 from harnesses.catalog import is_agent
+from harnesses.shells import is_interactive_shell
 from hub.sessions.agent import Agent
 from hub.sessions.digest import Gauge
 from hub.sessions.layout import Layout
 from hub.sessions.status import Status, after_exit, exit_code
 from hub.sessions.watch import Watch
-from hub.store.records import SessionRecord
+from hub.store.records import AgentFacts, SessionRecord
 from hub.terminal.terminal import Terminal
 
 Event = dict[str, Any]
@@ -42,6 +43,14 @@ class Entry:
     def harness(self) -> str:
         """An agent's, also while one that a person started runs in a shell."""
         return (self.running and self.record.agent.by_hand) or self.record.harness
+
+    @property
+    def facts(self) -> AgentFacts:
+        return self.watch.facts if self.watch and self.running else self.record.agent
+
+    @property
+    def is_shell(self) -> bool:
+        return is_interactive_shell(self.record.harness, self.record.arguments)
 
     @property
     def hosting(self) -> bool:

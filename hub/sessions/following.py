@@ -7,11 +7,12 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import TypeVar
 
 import trio
 
 from actors import Wakeup
-from harnesses.conversation import Conversation, Prompt, TurnEnd
+from harnesses.conversation import Conversation, Item, Prompt, TurnEnd
 from harnesses.definition import Hooks, TranscriptFormat
 from harnesses.hooks import Hook, HookReader
 from harnesses.prices import load_prices
@@ -22,12 +23,30 @@ from hub.sessions.status import Status, from_event
 from hub.terminal.io import keyboards
 from schedules.watching import FileWatcher
 
+T = TypeVar("T")
+
 LOOKS_AFTER_A_TURN = (0.05, 0.15, 0.3, 1.0, 2.0)  # An agent makes its file a little after the turn begins or ends.
 # The reading thread shares the interpreter with the loop, so while someone types it works a fifth of the time.
 TYPING, MAKE_WAY = 0.5, 0.06
 
 # So that fifty long transcripts take no more from the loop than one does.
 _long_reads = trio.CapacityLimiter(1)
+
+
+async def make_way() -> None:
+    if time.monotonic() < keyboards.used_at + TYPING:
+        await trio.sleep(MAKE_WAY)
+
+
+async def read_on(reader: Reader, take: Callable[[list[Item]], T], then: Callable[[T], None] = lambda _: None) -> None:
+    """To the end. `take` gets each batch on a thread, and `then` its result on the loop."""
+    while True:
+        with trio.CancelScope(shield=True):  # What has been read would be lost.
+            limiter = _long_reads if reader.behind else None
+            then(await trio.to_thread.run_sync(lambda: take(reader.read()), limiter=limiter))
+        if not reader.behind:
+            return
+        await make_way()
 
 
 class HookFollower:
@@ -146,19 +165,14 @@ class TranscriptFollower:
         async with self._turn:
             if not (reader := self._reader):
                 return
-            while True:
-                with trio.CancelScope(shield=True):
-                    limiter = _long_reads if reader.behind else None
-                    prompts = await trio.to_thread.run_sync(lambda: self.digest.take(reader.read()), limiter=limiter)
-                    for prompt in prompts:
-                        self.receipts.add(*prompt)
-                if not reader.behind:
-                    break
-                if time.monotonic() < keyboards.used_at + TYPING:
-                    await trio.sleep(MAKE_WAY)
+            await read_on(reader, self.digest.take, self._note_prompts)
             if (latest := self.digest.latest) and latest is not self._noted:
                 self._note_turn(latest)
         await self._on_news()
+
+    def _note_prompts(self, prompts: list[tuple[str, float | None]]) -> None:
+        for prompt in prompts:
+            self.receipts.add(*prompt)
 
     def _note_turn(self, latest: Prompt | TurnEnd) -> None:
         self._noted, clues = latest, self._clues()

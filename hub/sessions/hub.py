@@ -25,11 +25,12 @@ from hub.sessions.session import Session, Sighting
 from hub.sessions.status import Status
 from hub.settings.declared import SCROLLBACK
 from hub.settings.setting import Setting
-from hub.store.records import SessionRecord
+from hub.store.records import Received, SessionRecord
 from hub.store.store import Store
 from hub.terminal.emulator import Colours
 
 SESSION_BUDGET = Budget(limit=5, period=30)
+HANDOFFS_KEPT = 30
 FINISHED_SCREENS_KEPT = 20  # Of programs that ended well, so that `roost read` still works on them.
 
 
@@ -232,6 +233,13 @@ class Hub(Actor):
             await self._update(replace(record, name=self._claim(name)), "renamed")
         return self._board.sessions[key]
 
+    async def route(self, key: str, origin: str, received: Received | None) -> None:
+        """A hand-off is on its way to a session. The next from that source need only take up where it ends."""
+        if entry := self._board.sessions.get(key):
+            kept = (*entry.record.received, *filter(None, [received]))[-HANDOFFS_KEPT:]
+            await self._update(replace(entry.record, received=kept), must_save=False)
+            self._board.changed("transfer", key, id=key, name=entry.name, sender=origin)
+
     async def looked_at(self, key: str) -> None:
         if entry := self._board.sessions.get(key):
             await self._update(replace(entry.record, unseen=False), must_save=False)
@@ -276,6 +284,8 @@ class Hub(Actor):
     async def _update(self, record: SessionRecord, event: str | None = None, *, must_save: bool = True) -> None:
         """What has already happened is shown even if it cannot be stored. What is only asked for is then refused."""
         before = self._board.sessions.get(record.id)
+        if before and before.record.agent.conversation not in (None, record.agent.conversation):
+            record = replace(record, received=())
         if not before or record != before.record:
             with suppress(*() if must_save else (Refused,)):
                 await self._store.ask(Store.save_session, record)

@@ -79,6 +79,11 @@ DAILY_SPEND = Setting(
 PAUSE_AFTER = Setting("jobs.pause-after", 5, "Failures in a row at which a job pauses. 0 is never.", within=(0, 1000))
 KEEP_DAYS = Setting("jobs.keep-days", 30.0, "Days for which a run and its log are kept.", within=(0, 36500))
 
+LARGEST_BUDGET = 1_000_000
+BUDGET = Setting(
+    "transfer.budget", 8000, "Tokens that a hand-off may have, beside its goal.", within=(500, LARGEST_BUDGET)
+)
+
 NOTICES = Setting("notices.enabled", True, "Send notifications. Off silences every channel.")
 GOOD_NEWS = Setting("notices.good-news", True, "Also tell of what went well: runs that passed, and agents' messages.")
 DESKTOP_NOTICES = Setting("notices.desktop", True, "Show them on the desktop of the machine that Roost runs on.")

@@ -41,6 +41,15 @@ class AgentFacts(Struct, frozen=True, kw_only=True):
     pause: Pause | None = None
 
 
+class Received(Struct, frozen=True):
+    """A hand-off that a session's present conversation was sent."""
+
+    source: str
+    mark: tuple[int, ...]  # How far the source had got.
+    message: str
+    at: float
+
+
 class SessionRecord(Struct, frozen=True, kw_only=True):
     id: str
     name: str
@@ -66,6 +75,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     agent: AgentFacts = AgentFacts()
     parked: Pause | None = None
     viewing: str | None = None  # The run whose log it shows, if that is all it does.
+    received: tuple[Received, ...] = ()
 
     @property
     def launched(self) -> float:

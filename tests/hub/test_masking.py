@@ -34,6 +34,36 @@ def test_what_has_the_shape_of_a_key_is_masked_whole(secret):
     assert masked(f"before {secret} after") == f"before {MASK} after"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DB_PASSWORD={}",
+        "export STRIPE_SECRET_KEY='{}'",
+        '{{"api_key": "{}"}}',
+        "password: {}",
+        "the token is {} for now",
+        "Authorization: Bearer {}",
+        "aws_secret_access_key = {}",
+    ],
+)
+def test_a_value_is_known_by_the_name_before_it(text):
+    assert masked(text.format("c0rrect-horse-battery")) == text.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'password = form["password1"]',
+        "token: str",
+        "API_KEY=$OTHER_KEY",
+        "secret = base64.b64decode(x)",
+        "max_tokens=4096",
+    ],
+)
+def test_code_that_only_names_a_secret_is_left_alone(code):
+    assert masked(code) == code
+
+
 def test_a_private_key_that_was_cut_short_is_masked_to_the_end():
     assert masked("see -----BEGIN PRIVATE KEY-----\nAAAA\nBB") == f"see {MASK}"
 

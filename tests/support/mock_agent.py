@@ -97,6 +97,10 @@ class Mock:
         self.hook(outcome, text=text or answer, resets=resets)
         self.report({"interrupted": "idle", "limited": "error"}.get(outcome, outcome), text)
 
+    def tool(self, name, arguments, output="", failed=False):
+        self.record("tool_call", id=(key := str(time.time())), name=name, arguments=arguments)
+        self.record("tool_result", id=key, output=output, failed=failed)
+
     def switch(self, conversation):
         self.conversation = conversation
         self.hook("switched")

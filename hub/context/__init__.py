@@ -1,0 +1,1 @@
+"""What moves between agents and into them: hand-offs, and the parts of a prompt."""

@@ -1,0 +1,157 @@
+"""What a hand-off can be made of, noted as a conversation is read. It is slow: take items on a thread."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import regex
+
+from harnesses.actions import Action, Asked, Edited, Planned, Ran, Read, Step, Stepped, action_of, own_output
+from harnesses.conversation import Answer, Compaction, Item, Prompt, ToolCall, ToolResult, TurnEnd, Usage
+from hub.context.quoting import unframed
+from hub.outbox.limits import CONTINUE
+
+ASK_FOR_BRIEF = (
+    "Another agent is about to take over this work. Write it a brief: the goal, what is done, what was decided and "
+    "why, what is left, and what to beware of. Use no tools."
+)
+OUTPUTS_KEPT = 30  # Of commands that passed, and as many of those that failed.
+LONGEST_SENTENCE = 400
+
+# With no model to judge, wording must. These are English; in other languages, a text's place in the talk decides.
+_RULE = regex.compile(
+    r"\b(?:never|always|must|do not|don['’]?t|only use|use only|avoid|keep (?!going)|make sure|remember|no longer|"
+    r"without|should(?:n['’]t| not)|ha(?:s|ve) to|requirement|constraint|important|prefer|at most|at least|"
+    r"from now on|not allowed|off limits|alone\b|stick (?:to|with)|stay (?:on|under|within|compatible))"
+)
+_DECISION = regex.compile(
+    r"\b(?:decid|decision|chose|choosing|opted|settled on|going with|went with|go with|instead of|rather than|"
+    r"switched to|picked|ruled out|root cause|the cause|turns out|turned out|trade-?off|workaround|(?:we|i)['’]ll use)"
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+_PREAMBLE = re.compile(r"\A\s*<roost>.*?</roost>", re.DOTALL)
+
+
+class Said(NamedTuple):
+    place: int  # How many items came before it.
+    turn: int  # From 1.
+    text: str
+
+
+@dataclass(slots=True, eq=False)
+class Command:
+    place: int
+    turn: int
+    text: str
+    failed: bool | None = None  # None until it has ended.
+    output: str = ""
+
+
+class Notes:
+    def __init__(self) -> None:
+        self.count = self.turn = 0
+        self.began: float | None = None
+        self.prompts: list[Said] = []
+        self.rules: dict[Said, str] = {}  # The sentences of a prompt that lay something down.
+        self.answers: list[Said] = []  # The last of each turn.
+        self.decisions: list[Said] = []
+        self.edits: list[Said] = []
+        self.reads: list[Said] = []
+        self.commands: list[Command] = []
+        self.plan: dict[str, Step] = {}
+        self.planned: Said | None = None  # Where the plan last changed.
+        self.summary: Said | None = None
+        self.setback: Said | None = None  # How the last turn went wrong.
+        self._open: dict[str, Action | Command] = {}
+        self._with_output = {failed: deque[Command]() for failed in (False, True)}
+        self._briefing = False
+
+    def take(self, items: Iterable[Item]) -> None:
+        for each in items:
+            if isinstance(each, Usage):
+                continue
+            self.began = self.began or each.at
+            match each:
+                case ToolCall():
+                    self._called(each)
+                case ToolResult():
+                    self._returned(each)
+                case Answer():
+                    self._answered(each.text)
+                case Prompt():
+                    self._prompted(each.text)
+                case Compaction() if each.summary:
+                    self.summary = self._here(each.summary)
+                case TurnEnd():
+                    self.setback = None if each.outcome == "done" else self._here(f"{each.outcome}. {each.detail}")
+            self.count += not isinstance(each, TurnEnd)  # An end that is written late is no news.
+
+    def _here(self, text: str) -> Said:
+        return Said(self.count, max(self.turn, 1), text.strip())
+
+    def _prompted(self, text: str) -> None:
+        text, self.setback = _PREAMBLE.sub("", text).strip(), None
+        self._briefing = text == ASK_FOR_BRIEF
+        if self._briefing or text == CONTINUE:
+            return
+        self.turn += 1
+        # What was handed to this agent is handed on, and not a hand-off inside a hand-off.
+        inherited, text = unframed(text) or ({}, text)
+        for words in (*inherited.get("goal", ()), *inherited.get("instructions", ()), text):
+            self._instructed(words)
+        self.decisions += map(self._here, inherited.get("decisions", ()))
+
+    def _instructed(self, words: str) -> None:
+        if words:
+            self.prompts.append(said := self._here(words))
+            if rules := " ".join(_sentences(words, _RULE)):
+                self.rules[said] = rules
+
+    def _answered(self, text: str) -> None:
+        said = self._here(text)
+        if self._briefing:
+            self.summary = said
+            return
+        if self.answers and self.answers[-1].turn == said.turn:
+            self.answers.pop()
+        self.answers.append(said)
+        self.decisions += map(self._here, _sentences(text, _DECISION))
+
+    def _called(self, call: ToolCall) -> None:
+        match action := action_of(call):
+            case Ran(text):
+                self.commands.append(command := Command(*self._here(text)))
+                self._open[call.id] = command
+            case Read(path):
+                self.reads.append(self._here(path))
+            case Planned(steps):
+                self.plan, self.planned = {str(number): step for number, step in enumerate(steps, 1)}, self._here("")
+            case Stepped(key, step):
+                before = self.plan.get(key := key or str(len(self.plan) + 1), Step(""))
+                self.plan[key] = Step(step.text or before.text, step.status or before.status)
+                self.planned = self._here("")
+            case Edited() | Asked():
+                self._open[call.id] = action
+
+    def _returned(self, result: ToolResult) -> None:
+        match self._open.pop(result.id, None):
+            case Command() as command:
+                command.place, command.failed, command.output = self.count, result.failed, own_output(result.output)
+                kept = self._with_output[result.failed]
+                kept.append(command)
+                if len(kept) > OUTPUTS_KEPT:
+                    kept.popleft().output = ""
+            case Edited(paths) if not result.failed:
+                self.edits += map(self._here, paths)
+            case Asked() if not result.failed:
+                self._instructed(result.output.strip())
+
+
+def _sentences(text: str, cue: "regex.Pattern[str]") -> Iterator[str]:
+    """Those that hold a cue, outside blocks of code."""
+    if cue.search(text.lower()):
+        for sentence in _SENTENCE_END.split("\n".join(text.split("```")[::2])):
+            if len(sentence) <= LONGEST_SENTENCE and cue.search(sentence.lower()):
+                yield sentence.strip().removeprefix("- ")

@@ -1,0 +1,75 @@
+"""Fitting the pieces of a hand-off into a budget, the most important first."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
+
+from hub.context.quoting import SECTIONS, clipped, item, tokens
+
+MOST_MISSES = 40  # In a row. By then the room that is left is too small to matter.
+
+
+class Piece(NamedTuple):
+    """A later piece in the same place takes the earlier one's, so a short form can be offered before the whole."""
+
+    section: str
+    place: float  # Within its section.
+    text: str
+    most: int | None = None  # Tokens that it is clipped to.
+    part: bool = False  # It is only some of what it stands for.
+
+
+class Packed(NamedTuple):
+    line: str
+    size: int
+    whole: bool
+
+
+class Pack:
+    def __init__(self, room: int, without: Collection[str], mask: Callable[[str], str]) -> None:
+        self.room, self._without, self._mask = room, without, mask
+        self._sections: dict[str, dict[float, Packed]] = {name: {} for name in SECTIONS}
+
+    def add(self, piece: Piece, spare: int = 0) -> bool:
+        """Unless that would leave less than `spare`. It is false only if there was no room."""
+        packed = self._sections[piece.section]
+        before = packed.get(piece.place)
+        if piece.section in self._without or (before and before.whole):
+            return True
+        heading = 0 if packed else tokens(f"## {SECTIONS[piece.section]}\n\n")
+        room = self.room - spare - heading + (before.size if before else 0)
+        if piece.most is None and len(piece.text) > room * 8:  # Not worth masking.
+            return False
+        # A key of many lines is known by its first, which clipping may take away.
+        whole = self._mask(piece.text) if "PRIVATE KEY" in piece.text else piece.text
+        text = clipped(whole, piece.most) if piece.most else whole
+        line = item(self._mask(text))
+        if (size := tokens(line + "\n")) > room:
+            return False
+        if not before or size >= before.size or (text is whole and not piece.part):
+            packed[piece.place] = Packed(line, size, text is whole and not piece.part)
+            self.room = room - size + spare
+        return True
+
+    def fill(self, pieces: Iterable[Piece], spare: int = 0) -> None:
+        misses = 0
+        for piece in pieces:
+            misses = 0 if self.add(piece, spare) else misses + 1
+            if misses > MOST_MISSES:
+                return
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter({name: len(packed) for name, packed in self._sections.items()})
+
+    @property
+    def shortened(self) -> int:
+        return sum(not each.whole for packed in self._sections.values() for each in packed.values())
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(
+            "\n".join([f"## {SECTIONS[name]}", *(packed[place].line for place in sorted(packed))])
+            for name, packed in self._sections.items()
+            if packed
+        )
