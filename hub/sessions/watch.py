@@ -26,6 +26,8 @@ from schedules.times import find_reset, zone_of
 STARTS_WITHIN = 15  # An agent that has said nothing by then is `unknown`.
 FIRST_PROMPT_WITHIN = 2  # An agent says that it is idle before it turns to the prompt that it was started with.
 STEADY = 0.04  # A screen that is half redrawn can look idle.
+# And of how it ends. Of the other sources it is known only that a turn has ended, and they may miss a short one.
+TELL_OF_EVERY_TURN = ("OSC 7501", "hook", "shell")
 
 
 class Watch:
@@ -121,10 +123,10 @@ class Watch:
         status = self._steadied(decide(self.signals, starting=self._starting()))
         if self.shell and status.source != "shell" and (agent or self._takes_prompts(status)):
             self._hosted_until = math.inf
-        self.turns.prompted(agent.prompted_at if agent else 0)
+        if agent and status.source not in TELL_OF_EVERY_TURN:
+            self.turns.prompted(agent.prompted_at)
         if self.turns.advance(status, screen.starts, self._last_word()):
-            # OSC 7501 and hooks say when a turn is done. Of the others it is known only that it has ended.
-            self._finished = status.source not in ("OSC 7501", "hook", "shell") and not self.turns.setback
+            self._finished = status.source not in TELL_OF_EVERY_TURN and not self.turns.setback
             if agent:
                 agent.turned()
             if status.state == "idle" and (self.at_prompt or not self.box.draft.text):

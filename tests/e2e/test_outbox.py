@@ -226,6 +226,22 @@ def test_after_a_setback_what_was_due_pauses_and_what_is_new_goes(roost, setback
     agent.has("task", "new", *["mine"] * (setback == "interrupted"), "paused")
 
 
+def test_a_transcript_that_is_ahead_of_the_hooks_does_not_pause_the_queue_a_second_time(roost):
+    agent = Agent(roost, how="harness", turn=None)
+    agent.send("task")
+    agent.has("task")
+    key = agent.send("next")
+    agent.do("finish", outcome="interrupted")
+    roost.becomes(key, "held", "interrupted")
+    roost.configure({"outbox.typing-pause": 60})
+    roost.run("keys", "agent", "Right")
+    roost.run("outbox", "release", "agent")
+    agent.do("record", kind="prompt", text="more")
+    agent.do("record", kind="usage", id="1", model="later", output=1)
+    eventually(lambda: roost.row("agent")["model"] == "later")
+    assert "typing" in roost.message(key)["reason"]
+
+
 def test_messages_can_be_edited_moved_and_cancelled_until_they_are_sent(roost):
     agent = Agent(roost)
     agent.becomes("working")

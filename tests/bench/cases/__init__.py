@@ -12,4 +12,5 @@ CASES = {
     "outbox": outbox.run,
     "cron": cron.run,
     "watch": watch.run,
+    "transfer": transfer.run,
 }
