@@ -1,6 +1,6 @@
 """Each case takes a scratch folder and whether to be quick, and yields rows of the table."""
 
-from tests.bench.cases import cron, echo, flood, hidden, memory, outbox, rest, start, watch, transfer
+from tests.bench.cases import cron, echo, flood, hidden, memory, outbox, rest, start, transfer, watch
 
 CASES = {
     "flood": flood.run,
