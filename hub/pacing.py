@@ -32,12 +32,15 @@ class paced(Generic[T]):  # noqa: N801 (it is used as `enumerate` is)
             raise StopAsyncIteration from None
 
 
-async def paced_json(data: object) -> str:
-    """The same as `json.dumps`, which even on a thread would hold the interpreter's lock throughout."""
-    if isinstance(data, dict) and all(isinstance(key, str) for key in data):
-        pairs = [f"{json.dumps(key)}: {await paced_json(value)}" async for key, value in paced(data.items())]
-        return f"{{{', '.join(pairs)}}}"
+async def json_pieces(data: object) -> list[str]:
+    """What `json.dumps` gives, which even on a thread would hold the interpreter's lock throughout."""
+    pieces: list[str] = []
+    if isinstance(data, dict) and data and all(isinstance(key, str) for key in data):
+        async for key, value in paced(data.items()):
+            pieces += (", " if pieces else "{", json.dumps(key), ": ", *await json_pieces(value))
+        return [*pieces, "}"]
     if isinstance(data, list) and len(data) > ENCODED_AT_A_TIME:
-        starts = paced(range(0, len(data), ENCODED_AT_A_TIME))
-        return f"[{', '.join([json.dumps(data[at : at + ENCODED_AT_A_TIME])[1:-1] async for at in starts])}]"
-    return json.dumps(data)
+        async for at in paced(range(0, len(data), ENCODED_AT_A_TIME)):
+            pieces += (", " if pieces else "[", json.dumps(data[at : at + ENCODED_AT_A_TIME])[1:-1])
+        return [*pieces, "]"]
+    return [json.dumps(data)]

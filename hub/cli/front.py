@@ -1,7 +1,7 @@
 """The actor that serves one client: it runs one command, and is never restarted, since that would run it twice."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -13,7 +13,7 @@ from hub.cli.complete import complete
 from hub.cli.parse import Invocation, parse
 from hub.commands.call import BadUsage, Call, Reply, TimedOut
 from hub.jobs.office import Office
-from hub.pacing import paced_json
+from hub.pacing import json_pieces
 from hub.sessions.environment import Surroundings
 from hub.text import plain
 from hub.wire import VERSION
@@ -103,7 +103,7 @@ class Front(Actor):
             reply = await invocation.command.run(call, **invocation.arguments)
             # If the daemon dies now, a command that is repeated must not print its reply a second time.
             waiting = ""
-            for chunk in _chunks(await _text(reply, as_json=call.as_json)) if reply else ():
+            for chunk in _chunks(await _pieces(reply, as_json=call.as_json)) if reply else ():
                 if waiting:
                     await self._client.send({"resume": None})
                     await self._client.send({"out": waiting})
@@ -115,19 +115,28 @@ class Front(Actor):
                 self._services.stopping.set()
 
     async def _emit(self, as_json: bool, reply: Reply) -> None:
-        for chunk in _chunks(await _text(reply, as_json=as_json)):
+        for chunk in _chunks(await _pieces(reply, as_json=as_json)):
             await self._client.send({"out": chunk})
 
     async def _complain(self, text: str, **more: int) -> None:
         await self._client.send({"err": f"roost: {plain(text)}\n", **more})
 
 
-async def _text(reply: Reply, *, as_json: bool) -> str | list[str]:
-    return await paced_json(reply.data) if as_json else reply.text
+async def _pieces(reply: Reply, *, as_json: bool) -> Iterable[str]:
+    if as_json:
+        return [*await json_pieces(reply.data), "\n"]
+    if isinstance(text := reply.text, str):
+        return (text, "\n") if text else ()
+    return ("\n".join(text[at : at + LINES_AT_A_TIME]) + "\n" for at in range(0, len(text), LINES_AT_A_TIME))
 
 
-def _chunks(text: str | list[str]) -> Iterator[str]:
-    lines = [text] * bool(text) if isinstance(text, str) else text
-    for first in range(0, len(lines), LINES_AT_A_TIME):
-        batch = "\n".join(lines[first : first + LINES_AT_A_TIME]) + "\n"
-        yield from (batch[start : start + CHUNK] for start in range(0, len(batch), CHUNK))
+def _chunks(pieces: Iterable[str]) -> Iterator[str]:
+    """A long reply is never joined whole, which would hold up the loop."""
+    held, size = list[str](), 0
+    for piece in pieces:
+        held.append(piece)
+        if (size := size + len(piece)) >= CHUNK:
+            text, held, size = "".join(held), [], 0
+            yield from (text[start : start + CHUNK] for start in range(0, len(text), CHUNK))
+    if held:
+        yield "".join(held)

@@ -8,7 +8,7 @@ from hub import pacing
 
 @pytest.mark.parametrize("data", [None, [], {}, {1: 2}, [*range(250)], {"a\n": {"b": [{"c": "\udcff"}] * 200}, "d": 1}])
 async def test_json_in_turns_is_the_same_json(data):
-    assert await pacing.paced_json(data) == json.dumps(data)
+    assert "".join(await pacing.json_pieces(data)) == json.dumps(data)
 
 
 async def test_others_run_once_a_turn_is_used_up(monkeypatch):
