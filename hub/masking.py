@@ -1,7 +1,8 @@
 """Masking secrets in what leaves the place where it was said."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -28,11 +29,13 @@ _MORE = (
 )
 # After a word such as "password": a value in quotes, or a bare one with a digit, which is then no name in code.
 _NAMED_VALUE = (
-    r"(?i)(?:%s|token|access_?key|api[ -]key)(?:_?key)?[\"'`\]]{0,2} ?(?:=>|:=|[:=]| is) ?"
+    # The sign is found first, and the word then behind it, which is ten times as fast.
+    r"(?:[:=]|is )(?<=(?i:(?:%s|token|access_?key|api[ -]key)(?:_?key)?)[\"'`\]]{0,2}(?: ?[:=]| is ))[=>]? ?"
     r"(?:[\"'`]\K(?![$<{\[])[^\s\"'`]{6,200}(?=[\"'`])"
     r"|\K(?=[^\s\d]{0,200}\d)(?![$<{\[])[^\s\"'`()\[\],;]{8,200}+(?![(\[]))"
 )
-_NOT_SECRETS = ("IPPublicDetector",)
+# An address is no secret. The other takes as long as all the rest together, and finds only named values.
+_LEFT_OUT = ("IPPublicDetector", "IbmCloudIamDetector")
 
 
 @cache
@@ -42,7 +45,7 @@ def patterns() -> list["regex.Pattern[str]"]:
     from detect_secrets.plugins.keyword import DENYLIST
 
     every: dict[str, type] = get_mapping_from_secret_type_to_class()
-    detectors = [each for each in every.values() if each.__name__ not in _NOT_SECRETS]
+    detectors = [each for each in every.values() if each.__name__ not in _LEFT_OUT]
     theirs = [(pattern.pattern, pattern.flags) for each in detectors for pattern in getattr(each, "denylist", ())]
     ours = [(pattern, 0) for pattern in (*_MORE, _NAMED_VALUE % "|".join(word for word in DENYLIST if word != "pwd"))]
     # Compiled again, because `re` would hold the interpreter's lock for as long as it searches.
@@ -71,6 +74,21 @@ def without(text: str, known: Iterable[str]) -> str:
     for value in sorted(known, key=len, reverse=True):  # One may be a part of another.
         text = text.replace(value, MASK)
     return text
+
+
+@dataclass(frozen=True)
+class Masker:
+    known: Sequence[str] = ()
+    on: bool = True
+
+    def __call__(self, text: str) -> str:
+        return masked(text, self.known) if self.on else text
+
+    def before_cutting(self, text: str) -> str:
+        """Quickly, and only what could not be recognised once the text is cut between words, or indented."""
+        if not self.on:
+            return text
+        return self(text) if "PRIVATE KEY" in text else without(text, self.known)
 
 
 class Sieve:

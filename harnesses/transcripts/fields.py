@@ -24,7 +24,7 @@ class Fields:
     def get(self, *path: str) -> object:
         value = self.value
         for key in path:
-            if not isinstance(value, dict):
+            if type(value) is not dict:
                 return None
             value = value.get(key)
         return value
@@ -39,11 +39,14 @@ class Fields:
         return value if isinstance(value := self.get(*path), dict) else {}
 
     def text(self, *path: str) -> str:
-        return value if isinstance(value := self.get(*path), str) else ""
+        value = self.value
+        for key in path:  # Not by `get`: a long transcript comes here a million times.
+            value = value.get(key) if type(value) is dict else None
+        return value if type(value) is str else ""
 
     def number(self, *path: str) -> float | None:
         value = self.get(*path)
-        return value if isinstance(value, int | float) and value is not True and 0 < value < LARGEST else None
+        return value if (type(value) is int or type(value) is float) and 0 < value < LARGEST else None
 
     def count(self, *path: str) -> int:
         return int(self.number(*path) or 0)

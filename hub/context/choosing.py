@@ -7,10 +7,11 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from typing import TypeVar
 
-from hub.context.notes import Command, Notes, Said
+from hub.context.notes import Command, Notes, Said, is_plain_decision
 from hub.context.packing import Piece
 from hub.context.quoting import item, tokens
 from hub.context.repository import Repository
@@ -90,10 +91,9 @@ class Choice:
         """What the next agent cannot go on without."""
         if self._setback:
             yield Piece("errors", self._notes.count + 1, f"The last turn ended: {self._setback.text}", LINE)
-        yield from (Piece("errors", each.place, _error_lines(each), PARAGRAPH, part=True) for each in self._failures())
+        yield from (Piece("errors", each.place, _error_lines(each, 0), PARAGRAPH, part=True) for each in self._failures)
         yield from (Piece("brief", 0, each.text, PAGE) for each in self._summary)
-        files, repository = self._files(), self._in_repository()
-        decisions = (Piece("decisions", -back, each.text) for back, each in enumerate(reversed(self._decisions)))
+        files, repository, decisions = self._files(), self._in_repository(), self._weightiest_decisions()
         yield from islice(repository, 1)
         yield from self._plan(done=False)
         yield from islice(files, 30)
@@ -104,11 +104,11 @@ class Choice:
 
     def the_rest(self) -> Iterator[Iterable[Piece]]:
         yield islice(self._latest_answers(PAGE * 2), 1)
-        yield (Piece("errors", each.place, _with_output(each), PAGE // 2) for each in self._failures())
+        yield (Piece("errors", each.place, _error_lines(each, 25), PAGE, part=True) for each in self._failures)
         yield chain(self._plan(done=True), self._files(), self._in_repository())
         yield islice(self._latest_commands(), 15)
         yield islice(self._latest_answers(PARAGRAPH), 4)
-        yield (Piece("decisions", -back, each.text) for back, each in enumerate(reversed(self._decisions)))
+        yield self._weightiest_decisions()
         yield (Piece("brief", 0, each.text) for each in self._summary)
         yield islice(self._only_read(), 20)
         yield islice(self._latest_commands(), 60)
@@ -116,12 +116,18 @@ class Choice:
         yield islice(self._latest_output(PARAGRAPH), 10)
         yield from (self._latest_answers(None), self._latest_commands(), self._only_read(), self._latest_output(None))
 
+    def _weightiest_decisions(self) -> Iterator[Piece]:
+        latest = [*enumerate(self._decisions)][::-1]
+        for plain in (True, False):
+            yield from (
+                Piece("decisions", at, each.text) for at, each in latest if is_plain_decision(each.text) == plain
+            )
+
     def _only_read(self) -> Iterator[Piece]:
         return (Piece("files", number, f"{path} (only read)") for number, path in enumerate(self._read))
 
     def _latest_output(self, most: int | None) -> Iterator[Piece]:
-        failures = self._failures()
-        shown = (each for each in reversed(self._commands) if each.output and each not in failures)
+        shown = (each for each in reversed(self._commands) if each.output and each not in self._failures)
         return (Piece("commands", each.place, _with_output(each), most) for each in shown)
 
     def _latest_answers(self, most: int | None) -> Iterator[Piece]:
@@ -130,6 +136,7 @@ class Choice:
     def _latest_commands(self) -> Iterator[Piece]:
         return (Piece("commands", each.place, _ran(each), LINE, bool(each.output)) for each in reversed(self._commands))
 
+    @cached_property
     def _failures(self) -> list[Command]:
         """The latest that have not passed since, those of tests first. A search that found nothing printed nothing."""
         shown = [each for each in reversed(self._commands) if each.output.strip()]
@@ -186,10 +193,13 @@ def _with_output(command: Command) -> str:
     return f"{_ran(command)}\n{command.output}"
 
 
-def _error_lines(command: Command) -> str:
+def _error_lines(command: Command, last: int) -> str:
+    """Those that tell what failed, and the `last` few whatever they say."""
     output = command.output
-    if "PRIVATE KEY" in output:
+    if "PRIVATE KEY" in output:  # Its lines are known for what they are only together.
         return _with_output(command)
     lines = output[-OUTPUT_SEARCHED:].strip().split("\n")[len(output) > OUTPUT_SEARCHED :]
-    telling = [line for line in lines if _FAILING.search(line)] or [line for line in lines if _ERROR.search(line)]
-    return "\n".join([_ran(command), *(telling or lines)[-ERROR_LINES:]])
+    every = range(len(lines))
+    telling = [at for at in every if _FAILING.search(lines[at])] or [at for at in every if _ERROR.search(lines[at])]
+    kept = {*(telling or every)[-ERROR_LINES:], *every[max(len(lines) - last, 0) :]}
+    return "\n".join([_ran(command), *(lines[at] for at in sorted(kept))])

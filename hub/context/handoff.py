@@ -2,10 +2,9 @@
 
 import os
 import secrets
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import trio
@@ -16,7 +15,7 @@ from hub.context.packing import Pack, Piece
 from hub.context.quoting import SECTIONS, framed, tokens
 from hub.context.repository import Repository, repository_of
 from hub.context.sources import Mark, Notebook, Screenful, Source
-from hub.masking import MASK, masked, secrets_in
+from hub.masking import MASK, Masker, secrets_in
 from hub.sessions.following import make_way
 from hub.store.records import Received
 from hub.text import plain_lines
@@ -57,8 +56,8 @@ class Handoff:
         return plain_lines(framed(*facts, only_new=self.only_new, left_out=self.left_out, file=file, note=note))
 
 
-def masker(source: Source, wishes: Wishes) -> Callable[[str], str]:
-    return partial(masked, known=secrets_in(source.env)) if wishes.masked else str
+def masker(source: Source, wishes: Wishes) -> Masker:
+    return Masker(secrets_in(source.env), wishes.masked)
 
 
 async def make(source: Source, wishes: Wishes, file: str, before: Received | None) -> Handoff:

@@ -26,10 +26,12 @@ _RULE = regex.compile(
     r"without|should(?:n['’]t| not)|ha(?:s|ve) to|requirement|constraint|important|prefer|at most|at least|"
     r"from now on|not allowed|off limits|alone\b|stick (?:to|with)|stay (?:on|under|within|compatible))"
 )
-_DECISION = regex.compile(
-    r"\b(?:decid|decision|chose|choosing|opted|settled on|going with|went with|go with|instead of|rather than|"
-    r"switched to|picked|ruled out|root cause|the cause|turns out|turned out|trade-?off|workaround|(?:we|i)['’]ll use)"
+_DECIDED = (
+    r"decid|decision|chose|choosing|opted|settled on|going with|went with|go with|picked|ruled out|root cause|"
+    r"(?:we|i)['’]ll use"
 )
+_WEIGHED = r"instead of|rather than|switched to|the cause|turns out|turned out|trade-?off|workaround"
+_DECISION, _PLAIN_DECISION = regex.compile(rf"\b(?:{_DECIDED}|{_WEIGHED})"), regex.compile(rf"\b(?:{_DECIDED})")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _PREAMBLE = re.compile(r"\A\s*<roost>.*?</roost>", re.DOTALL)
 
@@ -155,3 +157,8 @@ def _sentences(text: str, cue: "regex.Pattern[str]") -> Iterator[str]:
         for sentence in _SENTENCE_END.split("\n".join(text.split("```")[::2])):
             if len(sentence) <= LONGEST_SENTENCE and cue.search(sentence.lower()):
                 yield sentence.strip().removeprefix("- ")
+
+
+def is_plain_decision(sentence: str) -> bool:
+    """As opposed to one that only sets two things side by side."""
+    return bool(_PLAIN_DECISION.search(sentence.lower()))

@@ -1,10 +1,11 @@
 """Fitting the pieces of a hand-off into a budget, the most important first."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from hub.context.quoting import SECTIONS, clipped, item, tokens
+from hub.masking import Masker
 
 MOST_MISSES = 40  # In a row. By then the room that is left is too small to matter.
 
@@ -26,7 +27,7 @@ class Packed(NamedTuple):
 
 
 class Pack:
-    def __init__(self, room: int, without: Collection[str], mask: Callable[[str], str]) -> None:
+    def __init__(self, room: int, without: Collection[str], mask: Masker) -> None:
         self.room, self._without, self._mask = room, without, mask
         self._sections: dict[str, dict[float, Packed]] = {name: {} for name in SECTIONS}
 
@@ -38,12 +39,9 @@ class Pack:
             return True
         heading = 0 if packed else tokens(f"## {SECTIONS[piece.section]}\n\n")
         room = self.room - spare - heading + (before.size if before else 0)
-        if piece.most is None and len(piece.text) > room * 8:  # Not worth masking.
-            return False
-        # A key of many lines is known by its first, which clipping may take away.
-        whole = self._mask(piece.text) if "PRIVATE KEY" in piece.text else piece.text
+        whole = self._mask.before_cutting(piece.text)
         text = clipped(whole, piece.most) if piece.most else whole
-        line = item(self._mask(text))
+        line = item(text)
         if (size := tokens(line + "\n")) > room:
             return False
         if not before or size >= before.size or (text is whole and not piece.part):
@@ -68,8 +66,9 @@ class Pack:
 
     @property
     def text(self) -> str:
-        return "\n\n".join(
+        sections = (
             "\n".join([f"## {SECTIONS[name]}", *(packed[place].line for place in sorted(packed))])
             for name, packed in self._sections.items()
             if packed
         )
+        return self._mask("\n\n".join(sections))

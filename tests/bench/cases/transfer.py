@@ -17,7 +17,7 @@ from tests.support.conversations import as_screen, conversation, write_as_claude
 from tests.support.roost import eventually
 
 BUDGET, SCREEN_LINES = 4000, 120
-TURNS_A_MEGABYTE = 41
+TURNS_A_MEGABYTE = 48
 
 
 def kept(folder, seeds, turns):
