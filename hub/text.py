@@ -1,6 +1,7 @@
 """Making others' text safe to show in Roost's own rows."""
 
 import re
+from collections.abc import Sequence
 
 # Controls; what reorders text; and the joiners and modifiers of compound emoji, whose width terminals disagree on.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -20,3 +21,11 @@ def plain_lines(text: str) -> str:
 
 def without_escapes(log: str) -> str:
     return plain_lines(_ESCAPES.sub("", log).replace("\r", "\n"))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

@@ -1,6 +1,7 @@
 """The command table. Importing this package declares every command that is not the console's own."""
 
 from hub.commands import (
+    changes,
     config,
     harnesses,
     insight,
@@ -14,9 +15,11 @@ from hub.commands import (
     sessions,
     system,
     transfer,
+    worktrees,
 )
 
 __all__ = [
+    "changes",
     "config",
     "harnesses",
     "insight",
@@ -30,4 +33,5 @@ __all__ = [
     "sessions",
     "system",
     "transfer",
+    "worktrees",
 ]

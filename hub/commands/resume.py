@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from contextlib import suppress
 from typing import Annotated, NamedTuple
 
 import trio
@@ -11,6 +12,7 @@ from actors import Refused
 from harnesses.catalog import is_agent
 from harnesses.conversation import Listing
 from harnesses.transcripts import conversations
+from hub.commands import worktrees
 from hub.commands.call import Call, Reply, columns
 from hub.commands.outbox import release as release_queue
 from hub.commands.table import Arg, command
@@ -40,12 +42,14 @@ async def resume(
     *,
     release: Annotated[bool, Arg("let the messages go that were parked when it was closed")] = False,
     fresh: Annotated[bool, Arg("give it a new conversation")] = False,
+    setup: worktrees.Setup = None,
 ) -> Reply:
     """Bring a session back with its id, its name and its conversation. A plain command is run again."""
     if name is None:
         return await _list(call)
     record = (await call.session(name)).record
     record = replace(record, agent=AgentFacts()) if fresh else record
+    record = await worktrees.restored(call, record, setup)
     entry = await call.services.hub.ask(Hub.resume, record, await call.launching(record.cwd))
     await (await call.services.hub.ask(Hub.actor, entry.id)).ask(Session.terminal)
     if parked := [each for each in call.post.ledger.of(entry.id).due if call.post.set_aside(each)]:
@@ -65,7 +69,7 @@ async def resumable(call: Call, folder: str, harness: str | None = None) -> Resu
         entry
         for entry in everyone
         if not entry.running
-        and entry.record.cwd == folder
+        and folder in (entry.record.cwd, entry.record.worktree and entry.record.project)
         and is_agent(entry.harness)
         and harness in (None, entry.harness)
     ]
@@ -106,8 +110,11 @@ async def revive(call: Call) -> None:
     surroundings = dataclasses.replace(call.surroundings, env=await login_environment(call.surroundings.env))
     # Those that know their conversation go first, so that none of the others takes it for the folder's latest.
     for entry in sorted(interrupted(), key=lambda entry: not entry.record.agent.conversation):
-        launching = (await call.launching(entry.record.cwd))._replace(surroundings=surroundings)
+        record = entry.record
+        with suppress(Refused):  # The launch then says that its folder is missing.
+            record = await worktrees.restored(call, record, None)
+        launching = (await call.launching(record.cwd))._replace(surroundings=surroundings)
         try:
-            await call.services.hub.ask(Hub.resume, entry.record, launching)
+            await call.services.hub.ask(Hub.resume, record, launching)
         except Refused as refusal:  # It is on show with the reason, unless another console was first to resume it.
             log.warning("%s", refusal)

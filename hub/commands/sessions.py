@@ -9,6 +9,7 @@ from typing import Annotated
 from actors import Refused
 from harnesses.catalog import COMMAND, SHELL, is_agent, shipped
 from harnesses.launch import fits_on_command_line
+from hub.commands import worktrees
 from hub.commands.call import Call, Reply, columns
 from hub.commands.send import queue
 from hub.commands.table import Arg, SessionName, command
@@ -27,6 +28,7 @@ _CONVERSATION = re.compile(r"\w[\w.:@-]{0,199}")
     "new",
     "roost new",
     "roost new claude --name review --model opus --prompt 'Review this branch'",
+    "roost new codex --name login --worktree --setup 'npm ci'",
     "roost new --name server -- npm run dev",
     for_agents=True,
 )
@@ -45,13 +47,18 @@ async def new(
     yolo: Annotated[bool, Arg("let the agent act without asking")] = False,
     size: Annotated[tuple[int, int] | None, Arg("its size until a console shows it", "120x40", parse_size)] = None,
     env_file: Annotated[str | None, Arg("more variables, read again after a reboot", "FILE", suggest="paths")] = None,
+    worktree: Annotated[bool, Arg("give it a Git worktree and a branch of its own")] = False,
+    branch: Annotated[str | None, Arg("the name of that branch")] = None,
+    base: Annotated[str | None, Arg("where that branch starts; by default, the current one", "BRANCH")] = None,
+    setup: worktrees.Setup = None,
 ) -> Reply:
     """Start an agent, a shell or any command, without attaching."""
     launching = await call.launching(call.path(cwd))
     definition = launching.catalog.find(harness) if harness else None
     if resume is not None and not (definition and definition.launch.resume and _CONVERSATION.fullmatch(resume)):
         raise Refused("--resume takes an agent that can resume, and an id that `roost resume` lists")
-    if prompt and definition and not resume and fits_on_command_line(definition.launch, words, prompt):
+    # In a worktree the outbox has it, where it outlasts a set-up that fails.
+    if prompt and definition and not (resume or worktree) and fits_on_command_line(definition.launch, words, prompt):
         launching = launching._replace(prompt=prompt)
     elif prompt:
         check_text(prompt)
@@ -79,7 +86,8 @@ async def new(
         agent=AgentFacts(conversation=resume, spoken_to=bool(resume)),
     )
     hub = call.services.hub
-    entry = await hub.ask(Hub.create, draft, name is not None, launching)
+    async with worktrees.placed(call, draft, name is not None, worktree, branch, base, setup) as draft:
+        entry = await hub.ask(Hub.create, draft, name is not None, launching)
     if prompt and not launching.prompt:
         await queue(call, entry.id, prompt)
     await (await hub.ask(Hub.actor, entry.id)).ask(Session.terminal)
@@ -134,4 +142,5 @@ async def close(call: Call, name: SessionName) -> Reply:
     key = (await call.session(name)).id
     if key in call.services.board.sessions:
         await (await call.services.hub.ask(Hub.close, key)).wait()
+        await worktrees.tidy(call, key)
     return Reply((await call.session(key)).row())

@@ -5,6 +5,7 @@ import time
 from datetime import datetime, tzinfo
 
 from hub.sessions.digest import Gauge
+from hub.text import counted as counted
 
 _WEEK = 6 * 86400
 _DATE_STAMP = re.compile(r"-\d{8}$")
@@ -18,10 +19,6 @@ def clock(instant: float, zone: tzinfo) -> str:
     if 0 < instant - time.time() < _WEEK:
         return f"{then:%a %H:%M}"
     return f"{then:%b} {then.day} {then:%H:%M}" if abs(instant - time.time()) < 300 * 86400 else f"{then:%Y-%m-%d}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def short(count: int) -> str:

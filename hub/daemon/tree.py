@@ -25,6 +25,8 @@ from hub.sessions.hub import Hub
 from hub.sessions.keeper_link import KeeperLink
 from hub.sessions.services import Services
 from hub.store.store import Store
+from hub.worktrees.caretaker import Caretaker
+from hub.worktrees.clashes import Lookout
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +68,8 @@ def tree(services: Services, listener: trio.socket.SocketType) -> Supervisor:
             Ref("notices"),
             partial(Herald, services.board, services.settings, partial(sessions_secrets, services.keeper)),
         ),
+        Child(Ref("clashes"), partial(Lookout, services)),
+        Child(Ref("worktrees"), partial(Caretaker, services)),
         Child(mail, mail_tree),
         Child(jobs, jobs_tree),
         pool(services.fronts),

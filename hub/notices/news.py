@@ -68,6 +68,8 @@ def notice_of(event: Event, *, watched: bool = False, failed: bool = False) -> N
             return _of_message(event, _MISHAPS[state], detail)
         case "held":
             return _of_message(event, "is still held", detail)
+        case "clash":
+            return Notice(f"{name} and {plain(event['other'])} edited the same file", detail)
         case "lagged":
             return Notice("Too much happened to tell it all", "See `roost report` and `roost outbox`")
     return None

@@ -57,6 +57,7 @@ class Agent:
         self._services, self.record, self._stir = services, record, stir
         self._turns: deque[float] = deque(maxlen=16)
         self._saved = frozenset[Spent]()
+        self.edits: Mapping[str, float] = {}  # Of its conversation, in earlier runs too.
         self._named_by_hook = False
         self._screen_says: list[Signal] = []
         self._hooks: HookFollower | None = None
@@ -173,6 +174,9 @@ class Agent:
         if not self._named_by_hook:
             self.conversation = conversation.id
         self._stir()
+        if self.edits is not self._transcript.digest.edits:
+            self.edits = self._transcript.digest.edits
+            self._services.edited.set()
         if unsaved := (spent := self._transcript.digest.spent) - self._saved:
             record = (self._services.board.sessions.get(self.record.id) or self).record
             whose = f"{self._transcript.format} {conversation.id}", record.id, record.project

@@ -105,6 +105,7 @@ class Entry:
             "state": self.status.state,
             "pid": record.pid,
             "cwd": record.cwd,
+            "branch": record.worktree and record.worktree.branch,
             "exit_code": exit_code(record),
             "detail": self.status.detail,
             "unseen": record.unseen,

@@ -1,10 +1,12 @@
-"""What is worth keeping of a transcript as it is read: its prompts, its last turn and what it cost."""
+"""What is worth keeping of a transcript as it is read: its prompts, its last turn, its edits and what it cost."""
 
+import time
 from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from harnesses.conversation import Answer, Compaction, Item, Prompt, TurnEnd, Usage
+from harnesses.actions import Edited, action_of
+from harnesses.conversation import Answer, Compaction, Item, Prompt, ToolCall, ToolResult, TurnEnd, Usage
 from harnesses.prices import cost_of, window_of
 from hub.sessions.receipts import fingerprint
 from hub.store.records import Spent
@@ -26,13 +28,16 @@ class Digest:
         self.prompted_at = 0.0
         self.latest: Prompt | TurnEnd | None = None
         self.spent = frozenset[Spent]()  # For each day and model.
+        self.edits: dict[str, float] = {}  # When each file was last edited. It is replaced, never changed.
+        self.caught_up = False  # Until then, an edit with no time is taken for an old one.
+        self._editing: dict[str, tuple[str, ...]] = {}  # By the id of a call that has no result yet.
         self._totals: dict[tuple[str, str], Spent] = {}
         self._requests: dict[str, Spent] = {}
         self._at = began
 
     def take(self, items: Iterable[Item]) -> list[tuple[str, float | None]]:
         """Return the fingerprint and the time of each prompt."""
-        prompts = []
+        prompts, edits = [], dict[str, float]()
         for item in items:
             self._at = item.at or self._at
             match item:
@@ -47,6 +52,11 @@ class Digest:
                     self.gauge = self.gauge._replace(context=None)
                 case Usage():
                     self._count(item)
+                case ToolCall() if isinstance(action := action_of(item), Edited):
+                    self._editing[item.id] = action.paths
+                case ToolResult() if (paths := self._editing.pop(item.id, None)) and not item.failed:
+                    edits |= dict.fromkeys(paths, item.at or time.time() * self.caught_up)
+        self.edits = self.edits | edits if edits else self.edits
         self.spent = frozenset(self._totals.values())
         costs = [spent.cost for spent in self.spent if spent.cost is not None]
         self.gauge = self.gauge._replace(cost=sum(costs) if costs else None)

@@ -19,6 +19,7 @@ from harnesses.catalog import SHELL, Catalog, shipped
 from harnesses.hooks import HOOKS_VARIABLE
 from harnesses.launch import program_of
 from harnesses.markers import without_markers
+from hub.store.worktrees import WORKTREE_VARIABLES
 from hub.terminal.emulator import TERM
 from hub.wire import VERSION
 
@@ -42,7 +43,7 @@ class Surroundings:
 
 
 def outside_any_session(env: Mapping[str, str], catalog: Catalog | None = None) -> dict[str, str]:
-    ours = SESSION_VARIABLE, SHELF_VARIABLE, HOOKS_VARIABLE
+    ours = SESSION_VARIABLE, SHELF_VARIABLE, HOOKS_VARIABLE, *WORKTREE_VARIABLES
     return {name: value for name, value in without_markers(env, catalog).items() if name not in ours}
 
 

@@ -166,6 +166,7 @@ class TranscriptFollower:
             if not (reader := self._reader):
                 return
             await read_on(reader, self.digest.take, self._note_prompts)
+            self.digest.caught_up = True
             if (latest := self.digest.latest) and latest is not self._noted:
                 self._note_turn(latest)
         await self._on_news()

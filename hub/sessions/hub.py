@@ -22,7 +22,7 @@ from hub.sessions.layout import Layout
 from hub.sessions.resuming import closed, cut_off, revived
 from hub.sessions.services import Services
 from hub.sessions.session import Session, Sighting
-from hub.sessions.status import Status
+from hub.sessions.status import SETTING_UP, Status
 from hub.settings.declared import SCROLLBACK
 from hub.settings.setting import Setting
 from hub.store.records import Received, SessionRecord
@@ -198,7 +198,9 @@ class Hub(Actor):
         if sighting.ended and entry.running:
             # A shell that is left at its prompt, by Ctrl+D, passes on its last command's code. That is no failure.
             left = status.state == "idle" and (sighting.ended.code or 0) > 0
-            await self._exited(replace(record, left=left), sighting.ended)
+            await self._exited(
+                replace(record, left=left, note="its set-up failed" * (status == SETTING_UP)), sighting.ended
+            )
             return
         if sighting.cwd and sighting.cwd != record.cwd:
             record = replace(record, cwd=sighting.cwd, project=await trio.to_thread.run_sync(project_of, sighting.cwd))

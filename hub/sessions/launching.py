@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +14,11 @@ from harnesses.catalog import SHELL, Catalog, is_agent
 from harnesses.hooks import hook_environment
 from harnesses.launch import launch_line
 from harnesses.shells import with_prompt_marks
+from hub.runner import setup
 from hub.sessions.environment import SHELF_VARIABLE, Surroundings, session_environment
 from hub.sessions.resuming import opened, opening_for
 from hub.store.records import SessionRecord
+from hub.store.worktrees import PROJECT_MARK
 from hub.wire.frames import Frame
 
 LONGEST_NAME = 64
@@ -55,7 +58,9 @@ def order_for(
         hooks=hooks,
         shelf=str(shelf),
     )
-    path = find_program(program, record.cwd, env)
+    tree = record.worktree
+    # A set-up may be what makes a program such as .venv/bin/python.
+    path = find_program(program, record.cwd, env) or (program if awaits_setup(record) and os.sep in program else None)
     if not path:
         remedy = f"to fix that: {harness.install}" if harness else "check its spelling, its permissions and PATH"
         raise Refused(f"no command {program!r} was found that can be run; {remedy}")
@@ -64,9 +69,16 @@ def order_for(
         env |= hook_environment(hooks, env, _emptied(hooks_file))
     if is_agent(record.harness):
         env[SHELF_VARIABLE] = str(made(shelf))
+    env |= tree.variables if tree else {}
+    if tree and awaits_setup(record):
+        argv = setup.before(argv, tree.setup, tree.path, tree.git_dir)
     inherited = {"umask": surroundings.umask, "open_files": surroundings.open_files}
     order = {"argv": argv, "cwd": record.cwd, "env": env, "size": record.size, **inherited}
     return opened(record, opening) if is_agent(record.harness) else record, order
+
+
+def awaits_setup(record: SessionRecord) -> bool:
+    return bool((tree := record.worktree) and tree.setup and not setup.marked_at(tree.git_dir, setup.DONE))
 
 
 def made(folder: Path) -> Path:
@@ -93,9 +105,13 @@ def find_program(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
 
 
 def project_of(folder: str) -> str:
-    """The repository that a folder is in, or else the folder."""
+    """The repository that a folder is in, or else the folder. For a worktree of Roost's, where it came from."""
     path = Path(folder)
-    return next((str(parent) for parent in (path, *path.parents) if os.path.exists(parent / ".git")), folder)
+    top = next((parent for parent in (path, *path.parents) if os.path.exists(parent / ".git")), path)
+    with suppress(OSError, ValueError):
+        git_dir = os.fsdecode((top / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
+        return os.fsdecode((top / git_dir / PROJECT_MARK).read_bytes())
+    return str(top)
 
 
 def nearest_folder(folder: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from actors import Ref, Supervisor
+from actors import Ref, Supervisor, Wakeup
 from harnesses.catalog import Catalog, shipped
 from hub.sessions.board import Board
 from hub.sessions.keeper_link import KeeperLink
@@ -36,6 +37,8 @@ class Services:
     files: FileWatcher = field(default_factory=FileWatcher)
     alarms: Alarms = field(default_factory=Alarms)
     stopping: trio.Event = field(default_factory=trio.Event)
+    edited: Wakeup = field(default_factory=Wakeup)  # Some agent has edited a file.
+    project_locks: defaultdict[str, trio.Lock] = field(default_factory=lambda: defaultdict(trio.Lock))
     root: Ref[Supervisor] = field(default_factory=lambda: Ref("roost"))
     store: Ref[Store] = field(default_factory=lambda: Ref("store"))
     keeper: Ref[KeeperLink] = field(default_factory=lambda: Ref("keeper"))

@@ -8,20 +8,23 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import psutil
 import trio
 
-from actors import Actor, Refused, Serve
+from actors import Actor, Refused, Serve, Wakeup
 from harnesses.catalog import COMMAND, Catalog, is_agent, shipped
 from harnesses.launch import recognise, starts_agent
 from harnesses.shells import is_interactive_shell
+from hub.runner import setup
 from hub.sessions.agent import Agent, Run
 from hub.sessions.digest import Gauge
 from hub.sessions.keeper_link import Program
+from hub.sessions.launching import awaits_setup
 from hub.sessions.services import Services
 from hub.sessions.shell import Foreground, ShellWatch
-from hub.sessions.status import Status
+from hub.sessions.status import SETTING_UP, Status
 from hub.sessions.watch import Watch
 from hub.store.records import AgentFacts, SessionRecord
 from hub.terminal.emulator import Colours, Size
@@ -78,7 +81,7 @@ class Session(Actor):
             self._tasks.start_soon(self._terminal.run)
             if program:
                 await self._tasks.start(self._watch.box.run)
-                await self._find_out_what_runs(program)
+                await self._tasks.start(self._after_setup, program)
             await self._report_changes()
             if program:
                 self._tasks.start_soon(self._follow, program)
@@ -101,7 +104,26 @@ class Session(Actor):
 
     # Which agent is in it
 
-    async def _find_out_what_runs(self, program: Program) -> None:
+    async def _after_setup(self, program: Program, task_status: trio.TaskStatus[None]) -> None:
+        """Until a worktree is set up, what is on the screen is no agent's and no shell's."""
+        tree, began, waited = self._record.worktree, self._record.launched, False
+        if tree and tree.setup:
+            marked, done_at = Wakeup(), partial(setup.marked_at, tree.git_dir, setup.DONE)
+            async with self._services.files.watching(Path(tree.git_dir, setup.DONE), marked.set):
+                while not (done := await trio.to_thread.run_sync(done_at)):
+                    if not waited:
+                        self._watch.setting_up = waited = True
+                        task_status.started()
+                    await marked.wait()
+            began = max(began, done)
+        await self._find_out_what_runs(program, began)
+        self._watch.setting_up = False
+        if waited:
+            self._watch.stirred.set()
+        else:
+            task_status.started()
+
+    async def _find_out_what_runs(self, program: Program, began: float) -> None:
         record = self._record
         if is_interactive_shell(record.harness, record.arguments):
             self._watch.shell = ShellWatch(self._terminal, program.pid, self._watch.stirred.set, self._look_for_agent)
@@ -113,7 +135,7 @@ class Session(Actor):
         # A mistake made in its file since the launch must not leave a running agent unread.
         if name and is_agent(name) and (harness := catalog.harnesses.get(name) or shipped().harnesses.get(name)):
             by_hand = record.arguments if name != record.harness else ()
-            await self._take_on(Run(name, harness, program.pid, program.env, record.cwd, record.launched, by_hand))
+            await self._take_on(Run(name, harness, program.pid, program.env, record.cwd, began, by_hand))
 
     async def _look_for_agent(self, front: Foreground) -> None:
         line, self._watch.command_line = self._watch.command_line, ""
@@ -160,7 +182,8 @@ class Session(Actor):
             tasks.start_soon(self._keep_reporting)
             await program.ended.wait()
             tasks.cancel_scope.cancel()
-        last = watch.shell.status if watch.shell else Status("unknown")
+        watch.setting_up = watch.setting_up and await trio.to_thread.run_sync(awaits_setup, self._record)
+        last = watch.shell.status if watch.shell else SETTING_UP if watch.setting_up else Status("unknown")
         await self._terminal.drain()
         await self._report(Sighting(self._record.launched, watch, last, watch.facts, self._gauge(), ended=program))
         if watch.agent:

@@ -44,6 +44,9 @@ class Status(NamedTuple):
         return self.state in ("working", "blocked") or (self.state, self.continued_by) == ("limited", "itself")
 
 
+SETTING_UP = Status("starting", "setting up its worktree")
+
+
 class Signal(NamedTuple):
     """What one source says."""
 

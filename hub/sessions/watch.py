@@ -16,7 +16,7 @@ from hub.sessions.box import InputBox
 from hub.sessions.draft import ENTER, INTERRUPTS
 from hub.sessions.shell import ShellWatch, foreground_of
 from hub.sessions.speaker import Speaker
-from hub.sessions.status import Signal, Status, decide, from_report
+from hub.sessions.status import SETTING_UP, Signal, Status, decide, from_report
 from hub.sessions.turns import AT_REST, BUSY, Turns
 from hub.store.records import AgentFacts, SessionRecord
 from hub.terminal.encode import BRACKETED_PASTE
@@ -40,6 +40,7 @@ class Watch:
         self.signals: list[Signal] = []
         self.listeners: list[Callable[[], None]] = []  # Told of each key and each look.
         self.look_again_at = math.inf
+        self.setting_up = False  # Its program has yet to be started.
         self.command_line = ""  # The latest that its shell was given, until the session has looked at it.
         self._record, self._known, self._speaker = record, record.agent, Speaker(terminal)
         self._hosted_until = record.agent.hosted_until
@@ -152,6 +153,8 @@ class Watch:
 
     def _gather(self) -> list[Signal]:
         screen, shell = self.terminal.screen, self.shell
+        if self.setting_up:
+            return [Signal(SETTING_UP)]
         if shell and self.at_prompt:  # Whatever else has spoken must have gone.
             return [Signal(shell.status)]
         signals = []

@@ -34,6 +34,11 @@ def ntfy_address(text: str) -> str:
     return address
 
 
+def whole_path(text: str) -> None:
+    if text and not text.startswith(("/", "~/")):
+        raise ValueError(f"{text!r} must begin with / or ~/")
+
+
 SCROLLBACK = Setting("session.scrollback", 10_000, "Lines of history that a new session keeps.", within=(100, 100_000))
 SIZE = Setting("session.size", "120x40", "A session's size until a console shows it.", check=parse_size)
 CLOSE_GRACE = Setting(
@@ -83,6 +88,12 @@ LARGEST_BUDGET = 1_000_000
 BUDGET = Setting(
     "transfer.budget", 8000, "Tokens that a hand-off may have, beside its goal.", within=(500, LARGEST_BUDGET)
 )
+
+WORKTREE_SETUP = Setting("worktrees.setup", "", "A shell command that sets a new worktree up, if its project has none.")
+WORKTREE_FOLDER = Setting(
+    "worktrees.folder", "", "Where worktrees are made. By default, in Roost's state folder.", check=whole_path
+)
+BRANCH_PREFIX = Setting("worktrees.branch-prefix", "roost/", "What the name of a worktree's branch begins with.")
 
 NOTICES = Setting("notices.enabled", True, "Send notifications. Off silences every channel.")
 GOOD_NEWS = Setting("notices.good-news", True, "Also tell of what went well: runs that passed, and agents' messages.")

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from harnesses.conversation import Outcome
 from harnesses.definition import CtrlCExits, TranscriptFormat
+from hub.store.worktrees import Worktree
 
 # running      it has a program
 # ended        its program ended, and its screen is kept
@@ -61,6 +62,8 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     ctrl_c_exits: CtrlCExits = "never"
     env_file: str | None = None
     cwd: str
+    worktree: Worktree | None = None  # As it was at the launch.
+    start: str | None = None  # The commit that its folder was at when it began.
     project: str
     size: tuple[int, int]
     created: float

@@ -167,6 +167,13 @@ class Store(Actor):
         rows = await self._execute("SELECT content FROM documents WHERE name = ?", name)
         return _decode(rows[0][0], type(default)) if rows else default
 
+    async def documents(self, prefix: str, kind: type[T]) -> list[T]:
+        rows = await self._execute("SELECT content FROM documents WHERE instr(name, ?) = 1 ORDER BY name", prefix)
+        return await trio.to_thread.run_sync(lambda: [_decode(content, kind) for (content,) in rows])
+
+    async def delete_document(self, name: str) -> None:
+        await self._execute("DELETE FROM documents WHERE name = ?", name)
+
     async def _sessions(self, condition: str, *values: object) -> list[SessionRecord]:
         return await self._records(SessionRecord, f"sessions {condition}", *values)
 

@@ -43,9 +43,10 @@ def install(roost, more=""):
 class Agent:
     """`how` is "command" for a program with only OSC 7501, "harness" for the `mock` harness, or "shell" or "by hand"
     for the same two started in a shell, or "script" for the first in one. `then` is what follows it there.
+    `options` are more for `roost new mock`.
     """
 
-    def __init__(self, roost, name="agent", how="command", env=None, then="", **habits):
+    def __init__(self, roost, name="agent", how="command", env=None, then="", options=(), **habits):
         self.roost, self.name, self.folder = roost, name, roost.home / "agents" / name
         self.folder.mkdir(parents=True)
         os.mkfifo(self.folder / "orders")
@@ -55,7 +56,7 @@ class Agent:
         if how in ("harness", "by hand") and not (roost.bin / "mock-agent").exists():
             install(roost)
         if how == "harness":
-            self.id = roost.json("new", "mock", "--name", name, env=env)["id"]
+            self.id = roost.json("new", "mock", "--name", name, *options, env=env)["id"]
         elif how == "script":
             self.id = roost.new(name, "sh", "-c", shlex.join(self.command) + then, env=env)["id"]
         else:
