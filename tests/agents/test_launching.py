@@ -95,3 +95,15 @@ def test_with_yolo_a_command_runs_and_sees_the_markers(roost, cli):
     seen = dict(line.partition("=")[::2] for line in (roost.project / "kiwi").read_text().splitlines())
     assert [marker for marker in harness.environment.markers if not matching(seen, marker)] == []
     assert harness.environment.imposed.items() <= seen.items()
+
+
+@only(lambda cli, harness: harness.launch.shelf)
+def test_an_agent_reads_its_shelf_without_a_dialog(roost, model, cli):
+    session = roost.json("new", cli.name, "--name", cli.name, "--", *cli.ask_first)
+    (notes := roost.state / "state/shelves" / session["id"] / "notes").write_text("Quinces ripen late.\n")
+    model.subjects = {"notes": str(notes)}
+
+    done = roost.run("send", cli.name, "peruse-notes", "--wait", "--timeout", 45, check=False)
+
+    assert done.returncode == 0, f"{done.stderr}\n{roost.read(cli.name)}"
+    assert "Quinces ripen late." in model.turns[-1].result
