@@ -118,7 +118,8 @@ class Run(Actor):
         env, catalog = await self._office.environment(record.id), await self._office.catalog(record.job)
         paths = (*sending.earlier_paths(self._office, run), *run.paths)
         order = await trio.to_thread.run_sync(self._write_order, record, replace(run, paths=paths), env, catalog)
-        await self._services.keeper.ask(KeeperLink.spawn, self._program_key, order)
+        if not self._office.closing:  # A shutdown ends only the programs that there were when it began.
+            await self._services.keeper.ask(KeeperLink.spawn, self._program_key, order)
 
     def _write_order(self, record: JobRecord, run: RunRecord, env: Mapping[str, str], catalog: Catalog) -> Frame:
         job, folder = record.job, self._office.folder(run.id)

@@ -134,6 +134,33 @@ def test_a_run_goes_on_without_a_daemon_and_a_shutdown_interrupts_it(roost):
     job.has("failed", "interrupted")
 
 
+LAUNCH_DURING_SHUTDOWN = """
+import trio
+from hub.jobs.office import Office
+from hub.sessions.services import Services
+ending, catalog, end = trio.Event(), Office.catalog, Services.end_programs
+async def late_catalog(office, job):
+    if office.active:
+        await ending.wait()
+    return await catalog(office, job)
+async def end_and_tell(*arguments):
+    ending.set()
+    await end(*arguments)
+Office.catalog, Services.end_programs = late_catalog, end_and_tell
+"""
+
+
+def test_a_run_that_was_about_to_start_does_not_outlive_a_shutdown(roost):
+    roost.run("ls", env=roost.patched(LAUNCH_DURING_SHUTDOWN))
+    roost.new("stubborn", "sh", "-c", "trap '' HUP TERM; echo ready; sleep 100")
+    roost.wait("stubborn", match="ready")
+    job = Job(roost, "job", *RARELY, "--", "touch", "ran")
+    job.run()
+    roost.run("shutdown")
+    job.has("interrupted")
+    assert not (roost.project / "ran").exists()
+
+
 def test_a_jobs_environment_outlasts_daemon_and_keeper_and_is_never_on_disk(roost):
     (roost.home / "env").write_text("FROM_FILE=filed\n")
     command = ("sh", "-c", 'echo "${#MY_TOKEN} $FROM_FILE"')
