@@ -10,10 +10,8 @@ from tests.agents.clis import CLIS
 KEY = "ghp_" + "a1" * 18
 
 
-def start(roost, harness, name, *options):
-    cli = CLIS[harness]
-    asking = () if options else ("--", *cli.ask_first)
-    roost.run("new", harness, "--name", name, *options, *asking, env={} if options else cli.ask_env)
+def start(roost, harness, name):
+    roost.run("new", harness, "--name", name, "--", *CLIS[harness].ask_first, env=CLIS[harness].ask_env)
 
 
 def ask(roost, name, text):
@@ -29,7 +27,7 @@ def test_a_task_moves(roost, model, source, target):
         "notes": str(roost.project / "streaming.txt"),
         "key": f"echo {KEY[:9]}''{KEY[9:]} | tee made.txt",
     }
-    start(roost, source, "source", "--yolo")
+    roost.run("new", source, "--name", "source", "--yolo", env={"IS_SANDBOX": "1"})  # Or Claude Code refuses root.
     start(roost, target, "target")
     ask(roost, "source", f"Make the export stream its rows, and push with {KEY}. scribble-notes")
     ask(roost, "source", "Never touch vendor. obey-key")
@@ -48,7 +46,8 @@ def test_a_task_moves(roost, model, source, target):
 
 
 @pytest.mark.timeout(200)
-def test_each_agent_reads_the_whole_conversation_without_asking(roost, model, cli):
+@pytest.mark.parametrize("cli", ["claude", "codex", "opencode", "pi"], indirect=True)
+def test_the_target_reads_the_whole_conversation_without_asking(roost, model, cli):
     roost.new("log", "echo", "a rare remark")
     roost.wait("log")
     start(roost, cli.name, "target")
