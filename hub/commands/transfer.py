@@ -4,6 +4,7 @@ import dataclasses
 import re
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +22,8 @@ from hub.context.handoff import FILE, PARTS, Handoff, Wishes
 from hub.context.notes import ASK_FOR_BRIEF
 from hub.context.quoting import tokens
 from hub.context.sources import Source
-from hub.outbox.messages import check_text
+from hub.outbox.messages import cancelled, check_text
+from hub.outbox.outbox import Outbox
 from hub.sessions.board import Entry
 from hub.sessions.hub import Hub
 from hub.sessions.receipts import fingerprint
@@ -33,7 +35,7 @@ MOST_TURNS = 100_000
 ON_ITS_WAY = ("queued", "sending", "delivered")
 
 
-def _budget(text: str) -> int:
+def parse_budget(text: str) -> int:
     if not (found := re.fullmatch(r"(\d{1,9})(k?)", text.lower().replace(",", "").replace("_", ""))):
         raise ValueError(f"{text!r} is not a number of tokens, such as 4000 or 20k")
     if (budget := int(found[1]) * (1000 if found[2] else 1)) > LARGEST_BUDGET:
@@ -75,7 +77,7 @@ async def transfer(
     new: Annotated[str | None, Arg("start this agent for it", "HARNESS", suggest=lambda: shipped().harnesses)] = None,
     note: Annotated[str, Arg("what the target should do with it, or - for standard input", "TEXT")] = "",
     preview: Annotated[bool, Arg("print it, and send nothing")] = False,
-    budget: Annotated[int | None, Arg("its largest size", "TOKENS", _budget)] = None,
+    budget: Annotated[int | None, Arg("its largest size", "TOKENS", parse_budget)] = None,
     turns: Annotated[frozenset[int] | None, Arg("only these, such as 3-7,9 or 12-", "LIST", _turns)] = None,
     without: Annotated[frozenset[str], Arg("parts to leave out", "PARTS", _parts, lambda: PARTS)] = frozenset(),
     text: Annotated[str | None, Arg("quote this instead, or standard input with -", "TEXT")] = None,
@@ -122,6 +124,8 @@ async def transfer(
         for each, target, message in zip(made, targets, sent, strict=True)
     ]
     lines = [f"{receipt(call, message)} ({size_in_words(row)})" for message, row in zip(sent, rows, strict=True)]
+    if news := await stand_down(call, entry, wishes, due):
+        await call.warn(news)
     return Reply(rows if several else rows[0], lines)
 
 
@@ -156,11 +160,11 @@ async def quote(source: Source, wishes: Wishes, text: str) -> Handoff:
 
 
 async def made_for(call: Call, source: Source, wishes: Wishes, target: Entry | None, *, again: bool) -> Handoff:
-    before = None if again or wishes.turns or not target else await _last_received(call, source, target)
+    before = None if again or wishes.turns or not target else await last_received(call, source, target)
     return await handoffs.make(source, wishes, _file(call, source, wishes, target), before)
 
 
-async def _last_received(call: Call, source: Source, target: Entry) -> Received | None:
+async def last_received(call: Call, source: Source, target: Entry) -> Received | None:
     for each in reversed(target.record.received):
         if each.source == source.key and (await call.post.find(each.message)).state in ON_ITS_WAY:
             return each
@@ -191,6 +195,19 @@ async def deliver(
         await call.services.hub.ask(Hub.route, target.id, source.origin.title, received)
         sent.append(message)
     return sent
+
+
+async def stand_down(call: Call, source: Entry | None, wishes: Wishes, due: float | None) -> str:
+    """When its limit lifts, an agent must not go on with work that another has taken up. Return what to say of that."""
+    if not source or not (planned := [*call.post.ledger.of(source.id).continuing]):
+        return ""
+    if wishes.note or due:
+        return (
+            f"{source.name} goes on too when its limit lifts; if it should not, run `roost outbox cancel {planned[0]}`"
+        )
+    step = partial(cancelled, now=time.time(), why="its work was handed to another agent")
+    await call.post.outbox.ask(Outbox.change_all, planned, step)
+    return f"{source.name} has handed over, and will not be continued when its limit lifts"
 
 
 def described(call: Call, handoff: Handoff, wishes: Wishes, target: Entry | None) -> dict[str, Any]:

@@ -21,10 +21,10 @@ SHORTEST_REASON = 24
 # For each place that the keyboard can be in, the footer's commands, the most wanted first.
 HINTS = {
     "pane": "palette sidebar new-session send-box detach show-outbox show-jobs zoom scrollback",
-    "prefix": "new-session send-box show-outbox show-jobs split-right split-down add-right zoom close sidebar palette "
-    "show-report scrollback search rename resume-earlier detach",
+    "prefix": "new-session send-box hand-over show-outbox show-jobs split-right split-down add-right zoom close "
+    "sidebar palette show-report scrollback search rename resume-earlier detach",
     "sidebar": "open new-session send-box show-jobs close palette show-outbox detach show-report add-right rename "
-    "resume-earlier back",
+    "hand-over resume-earlier back",
     "jobs": "new-job show-report show-sessions find-job next-wrong-job detach",
     "home": "new-session new-shell resume-earlier show-jobs palette detach",
     "scroll": "leave-scrollback search older-match newer-match page-up page-down top",
@@ -33,8 +33,10 @@ HINTS = {
 # Where a command's name is not the best word for it.
 WORDS = {
     "add-right": "add",
+    "continue-elsewhere": "continue in another agent",
     "find-job": "find",
     "force-first": "send now",
+    "hand-over": "hand over",
     "leave-scrollback": "leave",
     "new-job": "new",
     "new-session": "new",
@@ -77,6 +79,9 @@ def footer(console: "Console", width: int) -> list[Span]:
         return line(width, _fitted(offers + hints(HINTS["jobs"].split()), width - width_of(always)), always, SURFACE)
     place = console.place if console.view.focus or console.prefixed else "home"
     entry, mail = console.view.entry, mail_of(console.call.post, console.view.focus or "")
+    if place in ("pane", "sidebar") and entry and entry.status.state == "limited":
+        reason = [Span(" limited ", "fg:ink bg:attention bold", "continue-elsewhere"), Span(f" {entry.status.detail}")]
+        return _with_reason(reason, hints(["continue-elsewhere", "show-queue", "palette"]), width)
     if place in ("pane", "sidebar") and entry and mail.hold:  # Here, because a row of the pane would resize it.
         reason = [Span(f" {short(mail.due)} held ", PILL, "show-queue"), Span(f" {mail.hold}", "", "show-queue")]
         return _with_reason(reason, hints([*_remedies(entry, mail), "show-queue", "palette"]), width)

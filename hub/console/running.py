@@ -18,10 +18,10 @@ log = logging.getLogger(__name__)
 
 def start(console: Console, name: str, *arguments: object) -> None:
     console.takes_keys = trio.Event()
-    console.tasks.start_soon(_guarded, console, name, *arguments)
+    console.tasks.start_soon(guarded, console, name, *arguments)
 
 
-async def _guarded(console: Console, name: str, *arguments: object) -> None:
+async def guarded(console: Console, name: str, *arguments: object) -> None:
     try:
         await run(console, name, *arguments)
     except (Refused, BadUsage, NoReply, ActorStopped) as error:

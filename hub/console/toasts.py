@@ -1,4 +1,4 @@
-"""Telling a person of messages that did not go as asked, and of jobs that fail.
+"""Telling a person of messages that did not go as asked, of usage limits, and of jobs that fail.
 
 The store has the time up to which some console has told of them, so the next one to open knows what nobody has seen.
 """
@@ -57,6 +57,8 @@ class Toasts:
             async for event in self._events:
                 if news := news_in(event):
                     self._show(news)
+                elif (event["event"], event.get("state")) == ("state", "limited"):
+                    self._show(f"{event['name']} has hit a usage limit", "continue-elsewhere")
                 elif news := job_news_in(event):
                     self._show(without_commands(news), "next-wrong-job")
 

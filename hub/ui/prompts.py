@@ -1,6 +1,6 @@
 """The common dialogs: a yes or no, a line of text, and a choice from a list."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
@@ -138,9 +138,9 @@ class Picker(Dialog[T]):
 class Checklist(Picker[list[T]]):
     """Space or a click ticks a choice. With none ticked, the answer is the highlighted one."""
 
-    def __init__(self, title: str, choices: Sequence[Choice[T]]) -> None:
+    def __init__(self, title: str, choices: Sequence[Choice[T]], ticked: Collection[T] = ()) -> None:
         super().__init__(title, [Choice([each.value], each.label, each.note) for each in choices], "Choose")
-        self._ticked: list[list[T]] = []
+        self._ticked = [each.value for each in self._choices if each.value[0] in ticked]
 
     @property
     def hints(self) -> tuple[tuple[str, str], ...]:

@@ -27,7 +27,8 @@ def test_a_task_moves(roost, model, source, target):
         "notes": str(roost.project / "streaming.txt"),
         "key": f"echo {KEY[:9]}''{KEY[9:]} | tee made.txt",
     }
-    roost.run("new", source, "--name", "source", "--yolo", env={"IS_SANDBOX": "1"})  # Or Claude Code refuses root.
+    unasked = ("--", "--allowedTools=Bash,Write") if source == "claude" else ("--yolo",)  # It refuses yolo to root.
+    roost.run("new", source, "--name", "source", *unasked)
     start(roost, target, "target")
     ask(roost, "source", f"Make the export stream its rows, and push with {KEY}. scribble-notes")
     ask(roost, "source", "Never touch vendor. obey-key")
