@@ -24,7 +24,8 @@ _MORE = (
     r"(?:_KEY|TOKEN|SECRET|PASSWORD|PASSWD|_PASS)(?:_?\d{1,2})?=[\"']?\K(?![$<~{(\[/])[^\s\"']{6,}",
     r"\bsk-[A-Za-z]{2,8}-[\w-]{20,}",
     r"\bAIza[\w-]{35}",
-    r"\bgithub_pat_\w{30,}",
+    r"\b(?:github_pat|gh[pousr])_\w{16,}",  # Also one that has been cut short.
+    r"\bsk-[A-Za-z0-9]{24,}",
     r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
 )
 # After a word such as "password": a value in quotes, or a bare one with a digit, which is then no name in code.

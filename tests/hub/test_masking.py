@@ -22,6 +22,7 @@ def test_secrets_are_known_by_their_names_or_their_place_in_an_address():
     "secret",
     [
         "ghp_" + "a1" * 18,
+        "ghp_" + "a1" * 10,
         "github_pat_" + "a1" * 20,
         "sk-ant-" + "a1-" * 12,
         "AKIA" + "A1" * 8,
