@@ -187,7 +187,10 @@ async def _wait_for_answers(call: Call, ids: list[str], *, several: bool, ends: 
         for key in ids:
             finished.append(await call.post.finished(key, or_stalled=True))  # noqa: PERF401
     if len(finished) < len(ids):
-        raise TimedOut(f"timed out; {receipt(call, await call.post.find(ids[len(finished)]))}")
+        message = await call.post.find(ids[len(finished)])
+        status = (await call.session(message.session)).status
+        turn = f", and its session is {status.state} {status.detail}".rstrip() if message.state == "delivered" else ""
+        raise TimedOut(f"timed out; {receipt(call, message)}{turn}")
     rows: list[dict[str, Any]] = [call.message_row(each) | {"answer": each.answer} for each in finished]
     answers = [plain_lines(f"── {row['to']}\n" * several + row["answer"]) for row in rows]
     await call.emit(Reply(rows if several else rows[0], "\n".join(answers)))

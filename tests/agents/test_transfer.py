@@ -25,9 +25,10 @@ def test_a_task_moves(roost, model, source, target):
     subprocess.run(["git", "init", "-q"], cwd=roost.project, env=roost.env, check=True)
     model.subjects |= {
         "notes": str(roost.project / "streaming.txt"),
-        "key": f"echo {KEY[:9]}''{KEY[9:]} | tee made.txt",
+        "key": f"echo {KEY} | tee made.txt",
     }
-    unasked = ("--", "--allowedTools=Bash,Write") if source == "claude" else ("--yolo",)  # It refuses yolo to root.
+    # Claude Code refuses yolo to root.
+    unasked = ("--", *CLIS[source].ask_first, "--allowedTools=Bash,Write") if source == "claude" else ("--yolo",)
     roost.run("new", source, "--name", "source", *unasked)
     start(roost, target, "target")
     ask(roost, "source", f"Make the export stream its rows, and push with {KEY}. scribble-notes")
