@@ -17,6 +17,7 @@ from actors import Refused
 from harnesses.catalog import Catalog, is_agent, shipped
 from hub.commands.call import BadUsage, Call, Reply
 from hub.commands.table import Arg, command
+from hub.commands.worktrees import Setup
 from hub.jobs import definition, reboot
 from hub.jobs.definition import ACTIONS, ONLY_WITH, TRIGGERS, BadJob, spelled
 from hub.jobs.files import JobFile, exported, job_from, key_at_fault, with_choices
@@ -30,6 +31,8 @@ from hub.sessions.launching import check_name, project_of
 from hub.store.jobs import Job, JobRecord
 from hub.store.store import Store
 from hub.text import plain, plain_lines
+from hub.worktrees.checkout import Checkout
+from hub.worktrees.making import origin
 from schedules.times import describe
 
 ARMS_WITHIN = 600
@@ -57,6 +60,8 @@ def _options(
     to: Annotated[str | None, Arg("a session to send the prompt to", "NAME", suggest="sessions")] = None,
     prompt: Annotated[str | None, Arg("it may hold {paths}, {diff}, {time} and {job}", "TEXT")] = None,
     cwd: Annotated[str | None, Arg("the folder to run in", "FOLDER", suggest="paths")] = None,
+    worktree: Annotated[bool, Arg("give each run a Git worktree and a branch of its own")] = False,
+    setup: Setup = None,
     model: Annotated[str | None, Arg("the agent's model")] = None,
     allow: Annotated[str | None, Arg("what the agent may do: read (the default), edit or all", "LEVEL")] = None,
     allow_command: Annotated[tuple[str, ...], Arg("commands that it may run too; may be repeated", "PATTERN")] = (),
@@ -104,6 +109,7 @@ async def _from_options(call: Call, name: str, before: dict[str, Any], options: 
     unset |= {key for group in (TRIGGERS, ACTIONS) if given.keys() & {*group} for key in group}
     remaining = (before.keys() - unset) | given.keys()
     unset |= {spelled(key) for key, owners in ONLY_WITH.items() if not remaining & {*owners}}
+    unset |= {"setup"} if "worktree" in unset else set()
     try:
         job = job_from({key: value for key, value in before.items() if key not in unset} | given)
         record = await _record(call, name, job, call.path, await _catalog(call, job, call.path))
@@ -126,6 +132,11 @@ async def _record(call: Call, name: str, job: Job, path: Callable[[str], str], c
     around, now = call.surroundings, time.time()
     check_name(name)
     job = await trio.to_thread.run_sync(definition.checked, job, path, around.env, catalog)
+    if job.worktree:
+        try:
+            await origin(await Checkout(job.cwd, around.env).top(), None)
+        except Refused as refusal:
+            raise BadJob("worktree", str(refusal)) from None
     target = await call.session(job.to) if job.to else None
     return JobRecord(
         id=secrets.token_hex(4),

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import trio
 
 from actors import Refused, Wakeup
-from hub.commands import sessions
+from hub.commands import sessions, worktrees
 from hub.commands.call import BadUsage, Call, Reply, columns
 from hub.commands.job_making import JobName
 from hub.commands.outbox import preview
@@ -104,13 +104,24 @@ async def runs(
     )
     rows = [call.office.run_row(run, zone) async for run in paced(found)]
 
+    branches = any(row["branch"] for row in rows)
+
     def cells(row: dict[str, Any]) -> tuple[str, ...]:
         took = spell_duration(row["duration"]) if row["duration"] else ""
         cost = dollars(row["cost"]) if row["cost"] else ""
         said = row["reason"] or preview(row["answer"] or "")
-        return row["id"], _short(row["due"], call.zone()), row["trigger"], row["state"], took, cost, said
+        return (
+            row["id"],
+            _short(row["due"], call.zone()),
+            row["trigger"],
+            row["state"],
+            took,
+            cost,
+            *[row["branch"]] * branches,
+            said,
+        )
 
-    heading = ("RUN", "DUE", "TRIGGER", "STATE", "TOOK", "COST", "WHY OR ANSWER")
+    heading = ("RUN", "DUE", "TRIGGER", "STATE", "TOOK", "COST", *["BRANCH"] * branches, "WHY OR ANSWER")
     table = await trio.to_thread.run_sync(lambda: columns([heading, *map(cells, rows)]))
     return Reply(rows, table if rows else f"{plain(name)} has not fired yet. Try it with `roost job run`.")
 
@@ -274,6 +285,8 @@ async def open_run(call: Call, name: JobName, *, run: RunId = None) -> Reply:
     # The env file may be what leads the agent to its account, and so to the conversation.
     job = record.job if (record := call.office.jobs.get(found.job)) else Job()
     model = job.model if job.harness == found.harness else None
+    if found.worktree:  # Its conversation belongs to that folder.
+        await worktrees.maker(call).restore(found.worktree, found.cwd, None, stage="kept")
     return await sessions.new(
         call, found.harness, cwd=found.cwd, model=model, resume=found.conversation, env_file=job.env_file
     )

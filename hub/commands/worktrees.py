@@ -32,7 +32,7 @@ Owner = Annotated[str, Arg("a session, a run such as run-12, or a worktree's bra
 # Their part in a session's life
 
 
-def _maker(call: Call) -> Maker:
+def maker(call: Call) -> Maker:
     # An agent could otherwise choose a set-up command by a variable.
     return Maker(call.services, call.post.settings if call.from_agent else call.settings, call.surroundings.env)
 
@@ -54,13 +54,13 @@ async def placed(
     name = (
         check_name(draft.name) if named else free_name(draft.name, {each.name for each in call.services.board.running})
     )
-    tree, cwd = await _maker(call).make(Wish(draft.id, name, draft.cwd, branch, base, setup))
+    tree, cwd = await maker(call).make(Wish(draft.id, name, draft.cwd, branch, base, setup))
     try:
         yield replace(draft, cwd=cwd, worktree=tree)
     except Refused:
         await remove(call.services, draft.id, call.surroundings.env, save=False)
         raise
-    if file := await _maker(call).withheld_setup(tree):
+    if file := await maker(call).withheld_setup(tree):
         await call.warn(
             f"{call.shorten(file)} was not run, since the project is not trusted; read it, then run `roost trust`"
         )
@@ -83,7 +83,7 @@ async def restored(call: Call, record: SessionRecord, setup: str | None) -> Sess
         raise BadUsage(f"{record.name} has no worktree to set up")
     if not record.worktree or record.phase == "running":
         return record
-    tree = await _maker(call).restore(record.worktree, record.cwd, setup)
+    tree = await maker(call).restore(record.worktree, record.cwd, setup)
     if tree.git_dir and tree.saved:
         await call.warn(f"when its worktree was removed: {'; '.join(tree.saved)}")
     return replace(record, worktree=tree)
@@ -112,9 +112,9 @@ async def find(call: Call, name: str) -> Worktree | SessionRecord:
     if record:
         raise Refused(f"the worktree of {record.name} was removed, since it held nothing that had not landed")
     trees = await register.everything(call.services)
-    found = [tree for tree in trees if name and (name == tree.branch or call.path(name) == tree.path)]
+    found = [tree for tree in trees if name and (name in (tree.branch, tree.name) or call.path(name) == tree.path)]
     if len(found) > 1:
-        raise Refused(f"{name} is a branch in several projects; use an id from `roost worktree ls`")
+        raise Refused(f"{name} names several worktrees; use an id from `roost worktree ls`")
     if found:
         return found[0]
     what = f"{name} left no worktree" if name.startswith(RUN_PREFIX) else f"no session or worktree is named {name!r}"

@@ -7,7 +7,15 @@ import trio
 
 from actors import Refused
 from hub.commands.table import commands_on
-from hub.console import job_actions, outbox_actions, report_actions, running, sending, transferring  # noqa: F401  They declare the rest.
+from hub.console import (  # noqa: F401  They declare the rest.
+    diff_actions,
+    job_actions,
+    outbox_actions,
+    report_actions,
+    running,
+    sending,
+    transferring,
+)
 from hub.console.chrome import group_title
 from hub.console.console import Console
 from hub.console.declaring import action, current, declare

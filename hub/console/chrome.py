@@ -54,6 +54,7 @@ def pane_title(entry: Entry, caption: str, marker: str, width: int) -> list[Span
         Span(f" {symbol} ", f"fg:{colour}"),
         name,
         Span(" yolo " * entry.yolo, "fg:error bold"),
+        Span(f"  {tree.branch}" if (tree := entry.record.worktree) else "", "fg:idle", "show-diff"),
         Span(f"  {caption}", "fg:muted"),
     ]
     pill = [Span(" "), Span(f" {marker} ", "fg:ink bg:idle bold" if marker == "preview" else "fg:ink bg:accent bold")]

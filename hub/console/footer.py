@@ -21,10 +21,10 @@ SHORTEST_REASON = 24
 # For each place that the keyboard can be in, the footer's commands, the most wanted first.
 HINTS = {
     "pane": "palette sidebar new-session send-box detach show-outbox show-jobs zoom scrollback",
-    "prefix": "new-session send-box hand-over show-outbox show-jobs split-right split-down add-right zoom close "
-    "sidebar palette show-report scrollback search rename resume-earlier detach",
+    "prefix": "new-session send-box hand-over show-diff show-outbox show-jobs split-right split-down add-right "
+    "zoom close sidebar palette show-report scrollback search rename resume-earlier detach",
     "sidebar": "open new-session send-box show-jobs close palette show-outbox detach show-report add-right rename "
-    "hand-over resume-earlier back",
+    "hand-over show-diff resume-earlier back",
     "jobs": "new-job show-report show-sessions find-job next-wrong-job detach",
     "home": "new-session new-shell resume-earlier show-jobs palette detach",
     "scroll": "leave-scrollback search older-match newer-match page-up page-down top",
@@ -53,6 +53,7 @@ WORDS = {
     "scrollback": "scroll",
     "send-box": "send",
     "show-jobs": "jobs",
+    "show-diff": "diff",
     "show-outbox": "outbox",
     "show-queue": "queue",
     "show-report": "report",

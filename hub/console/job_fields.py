@@ -17,6 +17,7 @@ ACTION = {"Agent": "harness", "Session": "to", "Command": "command"}
 DEFAULT = "default"  # In a choice, the option is then left out.
 REQUIRED = ("name", *TRIGGERS, *ACTIONS, "prompt")
 LISTS = ("glob", "allow_command")
+SWITCHES = ("continue_", "worktree")
 SHELLS = ("sh", "bash", "zsh", "fish", "dash")
 
 _PLACEHOLDERS = ", ".join(f"{{{name}}}" for name in placeholders.NAMES)
@@ -48,6 +49,10 @@ FIELDS = {
     "Command": JobField("command", Field("lines", "It runs with all your permissions. $ROOST_PATHS has what changed.")),
     "May": JobField("allow", Field("choice", options=("read", "edit", "all"))),
     "Folder": JobField("cwd", Field("folder", "Where it runs.")),
+    "Worktree": JobField(
+        "worktree", Field("choice", "Whether each run gets a Git worktree and a branch.", ("no", "yes"))
+    ),
+    "Set-up": JobField("setup", Field(advice="A command to run there first, such as npm ci. Empty for the usual one.")),
     "Model": _lesser("model", "", apart=True),
     "May run": _lesser("allow_command", "Commands that it may run too, with commas between: git diff *, pytest *"),
     "Continue": _lesser("continue_", "Whether each run goes on with the last one's conversation.", "no", "yes"),
@@ -74,6 +79,8 @@ FIELDS = {
 def applying(value: Callable[[str], str]) -> list[str]:
     """The fields that go with the chosen trigger and action."""
     chosen = {TRIGGER[value("Trigger")], ACTION[value("Action")]}
+    if value("Worktree") == "yes" and not chosen.isdisjoint(ONLY_WITH["worktree"]):
+        chosen.add("worktree")
 
     def applies(option: str) -> bool:
         owners = (option,) if option in (*TRIGGERS, *ACTIONS) else ONLY_WITH.get(option)
@@ -95,7 +102,7 @@ def options_of(call: Call, value: Callable[[str], str]) -> dict[str, Any]:
             return words_of(call, text)
         if option == "retries":
             return int(text) if text.isdecimal() and len(text) < 10 else -1  # Which is refused, with the range.
-        return text == "yes" if option == "continue_" else None if (option, text) == ("overlap", DEFAULT) else text
+        return text == "yes" if option in SWITCHES else None if (option, text) == ("overlap", DEFAULT) else text
 
     typed = ((FIELDS[label].option, value(label)) for label in applying(value))
     options = {option: read(option, text) for option, text in typed if option and text} | {"cwd": folder}

@@ -18,9 +18,9 @@ from hub.ui.prompts import BUTTON, MAIN_BUTTON
 BACKGROUND = "Background"  # Choosing it closes this form, for the job form to take its place.
 # The fields that each kind of session has, in order.
 FIELDS = {
-    "Agent": ("Kind", "Agent", "Model", "Folder", "Name", "Yolo"),
-    "Shell": ("Kind", "Folder", "Name"),
-    "Command": ("Kind", "Command", "Folder", "Name"),
+    "Agent": ("Kind", "Agent", "Model", "Folder", "Name", "Yolo", "Worktree"),
+    "Shell": ("Kind", "Folder", "Name", "Worktree"),
+    "Command": ("Kind", "Command", "Folder", "Name", "Worktree"),
     BACKGROUND: ("Kind",),
 }
 
@@ -60,12 +60,15 @@ class NewSession(Form[dict[str, Any]]):
             "Folder": Field("folder"),
             "Name": Field(advice="Empty for a name from its program."),
             "Yolo": Field("choice", options=("Off", "On")),
+            "Worktree": Field("choice", "A Git worktree and a branch of its own, from the last commit.", ("Off", "On")),
+            "Set-up": Field(advice="A command to run there first, such as npm ci. Empty for the usual one."),
         }
         kind = "Shell" if agents.missing == {*agents.names} else "Agent"
         super().__init__("New session", fields, {"Kind": kind, "Folder": as_typed(call, folder)}, call)
 
     def shown(self) -> Sequence[str]:
-        return FIELDS[self["Kind"]]
+        labels = FIELDS[self["Kind"]]
+        return (*labels, "Set-up") if "Worktree" in labels and self["Worktree"] == "On" else labels
 
     def edited(self, label: str) -> None:
         super().edited(label)
@@ -99,7 +102,9 @@ class NewSession(Form[dict[str, Any]]):
         return handled or key == ENTER
 
     def _answer(self) -> dict[str, Any]:
-        common = {"cwd": self["Folder"] or ".", "name": self["Name"] or None}
+        common: dict[str, Any] = {"cwd": self["Folder"] or ".", "name": self["Name"] or None}
+        if self["Worktree"] == "On":
+            common |= {"worktree": True, "setup": self["Set-up"] or None}
         if self["Kind"] == "Agent":
             return common | {"harness": self["Agent"], "model": self["Model"] or None, "yolo": self["Yolo"] == "On"}
         if self["Kind"] == "Shell" or not self["Command"]:

@@ -53,7 +53,7 @@ class Pointer:
         if mouse.action != "press" or not layer:
             return
         if mouse.button in (WHEEL_UP, WHEEL_DOWN):
-            console.in_dialog(lambda dialog: dialog.press(Key("Up" if mouse.button == WHEEL_UP else "Down")))
+            console.in_dialog(lambda dialog: dialog.wheel(-1 if mouse.button == WHEEL_UP else 1))
         elif layer.rect.holds(mouse.x, mouse.y):
             console.in_dialog(lambda dialog: dialog.click(mouse.x - layer.rect.x, mouse.y - layer.rect.y))
         elif mouse.y == console.display.size.rows - 1:

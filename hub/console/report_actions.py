@@ -10,10 +10,13 @@ from hub.console import running, runs
 from hub.console.calls import ConsoleCall
 from hub.console.console import Console
 from hub.console.declaring import action, declare, open_dialog
+from hub.console.diff_actions import show_changes
 from hub.console.report_view import ReportView
 from hub.jobs.report import Row
+from hub.sessions.keeper_link import RUN_PREFIX
 from hub.ui.pager import Pager
 from hub.ui.prompts import AskText
+from hub.worktrees import register
 
 READ_PATIENCE = 1.0
 DIFF_STYLES = {"+++": "bold", "---": "bold", "diff ": "bold", "@@": "fg:idle", "+": "fg:working", "-": "fg:error"}
@@ -50,6 +53,9 @@ def _in_diff(line: str) -> str:
 
 async def _read(console: Console, what: str) -> None:
     run, call = await _run(console, f"report-{what}"), ConsoleCall(console)
+    if what == "diff" and run["branch"] and await register.owned_by(call.services, owner := RUN_PREFIX + run["id"]):
+        await show_changes(console, owner)
+        return
     call.as_json = True  # So that the text is returned, and not printed.
     reply = await jobs.logs(call, run["job"], run=run["id"], diff=what == "diff")
     if not reply or not (text := reply.data[what]).strip():

@@ -156,7 +156,7 @@ class ReportView(Sheet[None]):
         offered = (
             ("report-log", "log", run.get("started") and not run.get("message")),
             ("report-watch", "watch", run.get("state") == "running" and not run.get("message")),
-            ("report-diff", "diff", run.get("changed")),
+            ("report-diff", "diff", run.get("changed") or run.get("branch")),
             ("report-open", "open", run.get("conversation") and run.get("duration") is not None),
             ("report-entry", "details", self.selected),
         )

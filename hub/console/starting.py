@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from actors import Refused
-from hub.commands import sessions
+from hub.commands import sessions, worktrees
 from hub.commands.call import Reply
 from hub.commands.resume import Resumable, resumable, resume
 from hub.console import running
@@ -58,7 +58,7 @@ def _earlier(console: Console, found: Resumable) -> list[Choice[Opening]]:
 
 
 async def _new_or_resume(console: Console, choices: dict[str, Any]) -> Opening | None:
-    if "model" not in choices:  # It is no agent.
+    if "model" not in choices or "worktree" in choices:  # It is no agent, or its folder will be a new one.
         return {}
     found = await resumable(console.call, console.call.path(choices["cwd"]), choices["harness"])
     if not (earlier := _earlier(console, found)):
@@ -69,6 +69,8 @@ async def _new_or_resume(console: Console, choices: dict[str, Any]) -> Opening |
 async def start_from_dialog(console: Console, *, background: bool = False) -> str | None:
     """The session that was started, if any. Either form comes back as it was filled in."""
     call, folder = console.call, _folder(console)
+    if (entry := console.view.entry) and (tree := entry.record.worktree):  # That is one session's own.
+        folder = tree.project + folder.removeprefix(tree.path) if folder.startswith(tree.path) else folder
     agents = Agents(call, folder, await call.services.catalog(folder))
     session, job = NewSession(call, folder, agents), JobForm(call, folder, agents, partial(running.start, console))
     if background:
@@ -136,6 +138,7 @@ async def dismiss(console: Console) -> None:
     """Dismiss the card of a program that failed."""
     if not (entry := current(console)).running:
         await console.hub.ask(Hub.close, entry.id)
+        await worktrees.tidy(ConsoleCall(console), entry.id)
 
 
 @action("resume-session", "card C-r")

@@ -61,6 +61,8 @@ class Toasts:
                     self._show(f"{event['name']} has hit a usage limit", "continue-elsewhere")
                 elif news := job_news_in(event):
                     self._show(without_commands(news), "next-wrong-job")
+                elif event["event"] == "clash":
+                    self._show(f"{event['name']} and {event['other']} both edited {event['detail']}", "show-diff")
 
     def _tell_of_missed(self, since: float) -> None:
         queues = self._console.call.post.ledger.queues.values()

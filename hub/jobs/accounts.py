@@ -43,7 +43,8 @@ class Accounts:
         if not result.usage:
             return
         # Under the name that a session would count it by, so that opening the conversation does not count it twice.
-        project, day = await trio.to_thread.run_sync(project_of, run.cwd), date.today().isoformat()
+        folder = run.worktree.project if run.worktree else run.cwd  # The worktree may have gone.
+        project, day = await trio.to_thread.run_sync(project_of, folder), date.today().isoformat()
         whose = f"{run.harness} {run.conversation or run.id}", f"job {run.name}", project
         spent = [
             Spent(day, each.model, (each.input, each.output, each.cache_read, each.cache_write), each.cost)

@@ -35,7 +35,8 @@ ONLY_WITH = {
     **dict.fromkeys(("glob", "events", "debounce"), ("watch",)),
     "prompt": ("harness", "to"),
     **dict.fromkeys(("model", "allow", "allow_command", "continue_"), ("harness",)),
-    "overlap": ("harness", "command"),
+    **dict.fromkeys(("overlap", "worktree"), ("harness", "command")),
+    "setup": ("worktree",),
 }
 PATHS: dict[str, tuple[str, Callable[[str], bool]]] = {
     "cwd": ("folder", os.path.isdir),
@@ -93,13 +94,17 @@ def _check_keys(job: Job) -> None:
     for key, owners in ONLY_WITH.items():
         if getattr(job, key) and not any(getattr(job, owner) for owner in owners):
             raise BadJob(key, f"{spelled(key)} goes only with {' or '.join(owners)}; leave it out")
+    if job.worktree and job.continue_:
+        raise BadJob("continue", "a conversation belongs to one folder, so continue does not go with worktree")
     for key, (least, most) in DURATIONS.items():
         with _blaming(key):
             if (text := getattr(job, key)) is not None and not least <= parse_duration(text) <= most:
                 raise ValueError(f"{key} must be from {least:g}s to {spell_duration(most)}")
     if not 0 <= job.retries <= MOST_RETRIES:
         raise BadJob("retries", f"retries must be from 0 to {MOST_RETRIES}")
-    if "\0" in "".join((*job.command, job.if_ or "", job.cwd, job.watch or "", job.model or "", *job.allow_command)):
+    if "\0" in "".join(
+        (*job.command, job.if_ or "", job.setup or "", job.cwd, job.watch or "", job.model or "", *job.allow_command)
+    ):
         raise BadJob("", "a command or a path cannot hold a NUL")
 
 
@@ -215,9 +220,10 @@ def trigger_in_words(record: JobRecord) -> str:
 
 
 def action_in_words(job: Job, catalog: Catalog) -> str:
+    where = f"a fresh worktree of {job.cwd}" if job.worktree else job.cwd
     if job.harness:
         may = permissions_in_words(catalog.find(job.harness), job.allow or "read", job.allow_command)
-        return f"It runs {job.harness} in {job.cwd}. {may}"
+        return f"It runs {job.harness} in {where}. {may}"
     if job.to:
         return f"It sends its prompt to {job.to}, which may do whatever that session may."
-    return f"It runs `{shlex.join(job.command)}` in {job.cwd}, with all your permissions."
+    return f"It runs `{shlex.join(job.command)}` in {where}, with all your permissions."

@@ -145,6 +145,7 @@ class Office:
             "tokens": run.tokens,
             "cost": run.cost,
             "changed": run.changed,
+            "branch": (run.worktree and run.worktree.branch) or None,
         }
 
     def announce(self, run: RunRecord) -> None:

@@ -93,7 +93,8 @@ def round_of(began: float, ended: float, writers: Iterable[RunRecord], last_roun
 
 
 def may_write(job: Job) -> bool:
-    return not job.harness or bool(job.allow in ("edit", "all") or job.allow_command or job.if_)
+    writes = not job.harness or bool(job.allow in ("edit", "all") or job.allow_command or job.if_)
+    return writes and not job.worktree
 
 
 def after_run(

@@ -137,7 +137,7 @@ def timeline(report: Row) -> list[Entry]:
 
 
 def _sameness(row: Row) -> object:
-    eventful = any(row[key] for key in ("changed", "answer", "paths", "tokens", "note"))
+    eventful = any(row[key] for key in ("changed", "branch", "answer", "paths", "tokens", "note"))
     return row["id"] if eventful else (row["state"], row["reason"], row["trigger"])
 
 
@@ -158,6 +158,7 @@ def of_runs(rows: list[Row]) -> Entry:
         "why": None if row["reason"] == row["note"] else row["reason"],
         "result": row["answer"],
         "changed": row["changed"] and _some(row["changed"]) + lines,
+        "branch": row["branch"] and f"{row['branch']}, for `roost diff run-{row['id']}` and `roost land`",
     }
     due = datetime.fromisoformat(first["due"])
     return Entry(due, plain(row["job"]), row["state"], " · ".join(summary), _shown(details), row["id"])

@@ -27,6 +27,8 @@ from hub.sessions.environment import session_environment
 from hub.sessions.keeper_link import RUN_PREFIX, KeeperLink, Program
 from hub.store.jobs import JobRecord, RunRecord, RunState
 from hub.wire.frames import Frame
+from hub.worktrees.making import Maker, Wish
+from hub.worktrees.removing import remove
 from schedules.durations import spell_duration
 from schedules.times import find_reset, zone_of
 
@@ -79,7 +81,9 @@ class Run(Actor):
             tasks.start_soon(serve)
             while run := self._office.active.get(self._key):
                 try:
-                    await self._finish(self._key, await self._see_through(run))
+                    result = await self._see_through(run)
+                    await self._leave_worktree()
+                    await self._finish(self._key, result)
                 except Refused:  # The store cannot be written to.
                     await trio.sleep(STORE_RETRY)
             await self._services.keeper.ask(KeeperLink.release, self._program_key)
@@ -117,15 +121,30 @@ class Run(Actor):
     async def _launch(self, record: JobRecord, run: RunRecord) -> None:
         env, catalog = await self._office.environment(record.id), await self._office.catalog(record.job)
         paths = (*sending.earlier_paths(self._office, run), *run.paths)
+        if record.job.worktree:
+            wish = Wish(self._program_key, f"{record.name}-{self._program_key}", record.job.cwd, setup=record.job.setup)
+            tree, cwd = await Maker(self._services, self._office.post.settings, env).make(wish)
+            await self._amend(run.id, partial(replace, worktree=tree, cwd=cwd))
+            run = replace(run, worktree=tree, cwd=cwd)
         order = await trio.to_thread.run_sync(self._write_order, record, replace(run, paths=paths), env, catalog)
         if not self._office.closing:  # A shutdown ends only the programs that there were when it began.
             await self._services.keeper.ask(KeeperLink.spawn, self._program_key, order)
 
+    async def _leave_worktree(self) -> None:
+        """It goes, with its branch, unless the run left work in it."""
+        if (run := self._office.active.get(self._key)) and (tree := run.worktree):
+            env = await self._office.environment(run.job)
+            outcome = await remove(self._services, tree.owner, env, save=False)
+            if not outcome or (outcome.removed and not outcome.notes):
+                await self._amend(run.id, partial(replace, worktree=replace(tree, branch="")))
+
     def _write_order(self, record: JobRecord, run: RunRecord, env: Mapping[str, str], catalog: Catalog) -> Frame:
-        job, folder = record.job, self._office.folder(run.id)
+        tree, folder = run.worktree, self._office.folder(run.id)
+        job = replace(record.job, cwd=run.cwd) if tree else record.job
         if not os.path.isdir(job.cwd):
             raise Refused(f"its folder {job.cwd} is gone; create it, or run `roost job edit {record.name} --cwd`")
         env = session_environment(self._program_key, job.cwd, env, job.env_file, catalog) | UNATTENDED
+        env |= tree.variables if tree else {}
         argv, added = agent_line(job, env, catalog, record.conversation) if job.harness else ([*job.command], {})
         order = {
             "kind": job.kind,
@@ -135,6 +154,8 @@ class Run(Actor):
             "paths": [*dict.fromkeys(run.paths)],
             "prompt": job.prompt or "",
             "check": job.if_,
+            "worktree": tree
+            and {"setup": tree.setup, "path": tree.path, "git_dir": tree.git_dir, "of": record.job.cwd},
             "argv": argv,
             "format": job.harness and output_format(catalog.find(job.harness)),
             "model": job.model,

@@ -4,11 +4,11 @@ import json
 import os
 import signal
 import time
-from contextlib import suppress
+from contextlib import chdir, nullcontext, suppress
 from typing import Any
 
 from hub.masking import masked, secrets_in, without
-from hub.runner import DIFF, LOG, ORDER, PATHS, RESULT, placeholders
+from hub.runner import DIFF, LOG, ORDER, PATHS, RESULT, placeholders, setup
 from hub.runner.changes import Changes
 from hub.runner.child import Child
 from hub.runner.log import Log
@@ -45,10 +45,15 @@ class Runner:
         self._stopped = True
 
     def carry_out(self) -> Result:
-        order, changes = self._order, Changes(os.path.join(self._folder, "git"))
+        order, tree = self._order, self._order.get("worktree")
+        if tree and tree["setup"] and (failure := self._set_up(tree)):
+            return failure
+        changes = Changes(os.path.join(self._folder, "git"))
         prompt_has_diff = "diff" in placeholders.used_in(order["prompt"])
         needs_diff = order["kind"] == "command" or order["check"] or prompt_has_diff
-        diff = changes.uncommitted(order["paths"]) if needs_diff else b""
+        with chdir(tree["of"]) if tree and needs_diff else nullcontext():  # A fresh worktree has nothing uncommitted.
+            source = Changes(os.path.join(self._folder, "source")) if tree and needs_diff else changes
+            diff = source.uncommitted(order["paths"]) if needs_diff else b""
         with open(paths_file := os.path.join(self._folder, PATHS), "wb") as file:
             file.write(os.fsencode("".join(f"{path}\0" for path in order["paths"])))
         env = {
@@ -73,6 +78,15 @@ class Runner:
         if self._stopped and result["state"] != "passed":
             result |= {"state": "interrupted", "reason": "it was ended by a signal", "limited": False}
         return result | self._what_changed(changes) | {"prompt": prompt}
+
+    def _set_up(self, tree: dict[str, str]) -> Result | None:
+        setup.mark_began(tree["git_dir"])
+        with chdir(tree["path"]):
+            code = self._plain(["/bin/sh", "-c", tree["setup"]], dict(os.environ))
+        setup.mark_done(tree["git_dir"])  # Even if it failed: what it wrote is still no work of the run's.
+        if self._stopped:
+            return {"state": "interrupted", "reason": "it was ended by a signal during its set-up"}
+        return {"state": "failed", "reason": f"its set-up failed: {self._last_line() or code}"} if code else None
 
     def _check(self, env: dict[str, str]) -> Result | None:
         if self._order["check"] and (code := self._plain(["/bin/sh", "-c", self._order["check"]], env)):

@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from harnesses.conversation import Usage
 from harnesses.definition import Allow
+from hub.store.worktrees import Worktree
 from schedules.trees import Kind
 
 OverlapRule = Literal["skip", "queue", "replace"]
@@ -31,6 +32,8 @@ class Job(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_de
     command: tuple[str, ...] = ()
     prompt: str | None = None
     cwd: str = "."
+    worktree: bool = False
+    setup: str | None = None
     model: str | None = None
     allow: Allow | None = None
     allow_command: tuple[str, ...] = ()
@@ -79,6 +82,7 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     deadline: float | None = None
     ended: float | None = None
     cwd: str = ""
+    worktree: Worktree | None = None  # With no branch, if it left nothing in it.
     harness: str | None = None
     code: int | None = None
     prompt: str = ""

@@ -107,6 +107,9 @@ class Dialog(Generic[T]):
             if buffer := self.layout.current_buffer:
                 buffer.insert_text(plain(" ".join(text[:LONGEST_PASTE].splitlines())))
 
+    def wheel(self, by: int) -> None:
+        self.press(Key("Up" if by < 0 else "Down"))
+
     def click(self, x: int, y: int) -> None:
         with self.as_current():
             for kind in (MouseEventType.MOUSE_DOWN, MouseEventType.MOUSE_UP):

@@ -20,6 +20,8 @@ DARK = {
     "idle": "#8fb4ff",
     "attention": "#ff9ed2",
     "error": "#ff8f85",
+    "added": "#223a34",  # Behind a diff's lines.
+    "removed": "#432a32",
 }
 LIGHT = {
     "surface": "#f0eee8",
@@ -34,6 +36,8 @@ LIGHT = {
     "idle": "#24509f",
     "attention": "#9c1f68",
     "error": "#a52218",
+    "added": "#d0e6c8",
+    "removed": "#f3d6d0",
 }
 
 _NAMED = re.compile(r"\b(fg|bg):([a-z]+)\b")

@@ -6,7 +6,6 @@ import os
 import trio
 
 from actors import Actor, Refused, Serve
-from hub.sessions.keeper_link import RUN_PREFIX
 from hub.sessions.services import Services
 from hub.store.store import Store
 from hub.store.worktrees import Worktree
@@ -25,7 +24,7 @@ class Caretaker(Actor):
 
     async def run(self, serve: Serve) -> None:
         # Listed before it reports ready. All that makes worktrees starts after it, so none of these is under way.
-        runs = {RUN_PREFIX + run.id for run in await self._services.store.ask(Store.active_runs)}
+        runs = {run.worktree.owner for run in await self._services.store.ask(Store.active_runs) if run.worktree}
         owners = runs | self._services.board.sessions.keys()
         unfinished = [
             tree

@@ -19,7 +19,7 @@ from hub.sessions.services import Services
 from hub.settings.declared import BRANCH_PREFIX, WORKTREE_FOLDER, WORKTREE_SETUP
 from hub.settings.file import Settings
 from hub.store.store import Store
-from hub.store.worktrees import PROJECT_MARK, Worktree
+from hub.store.worktrees import PROJECT_MARK, Stage, Worktree
 from hub.worktrees import register
 from hub.worktrees.checkout import HEADS, Checkout
 from hub.worktrees.removing import undo_making, unregister
@@ -48,7 +48,7 @@ class Maker(NamedTuple):
         if not await trio.Path(wish.folder).is_dir():
             raise Refused(f"there is no folder {wish.folder}; create it, or choose another with --cwd")
         source = await Checkout(wish.folder, self.env).top()
-        base, start = await _origin(source, wish.base)
+        base, start = await origin(source, wish.base)
         project, within, path = await trio.to_thread.run_sync(self._places, wish, source.folder)
         async with register.lock(self.services, project):
             branch = await self._branch(source, wish.name, wish.branch)
@@ -58,7 +58,7 @@ class Maker(NamedTuple):
             tree = await self._add(await self._with_setup(tree, wish.setup), new_branch=True)
         return tree, str(await trio.to_thread.run_sync(_folder, os.path.join(path, within)))
 
-    async def restore(self, before: Worktree, cwd: str, setup: str | None) -> Worktree:
+    async def restore(self, before: Worktree, cwd: str, setup: str | None, stage: Stage = "used") -> Worktree:
         """For a session that comes back. An agent's conversations belong to its folder, so the path stays the same."""
         project = Checkout(before.project, self.env)
         async with register.lock(self.services, before.project):
@@ -67,7 +67,7 @@ class Maker(NamedTuple):
             if known and await trio.Path(tree.path).exists():
                 if known.stage == "making":
                     raise Refused("its worktree was cut off while it was made, and is being cleared; try again")
-                return await register.save(self.services, replace(tree, stage="used"))
+                return await register.save(self.services, replace(tree, stage=stage))
             if known:
                 tree = await unregister(self.services, tree, self.env)
             if known and await project.commit(HEADS + tree.branch):
@@ -76,6 +76,7 @@ class Maker(NamedTuple):
                 start = (tree.base and await project.commit(HEADS + tree.base)) or tree.start
                 branch = await self._branch(project, tree.name, None)
                 tree = await self._add(replace(tree, branch=branch, start=start), new_branch=True)
+            tree = await register.save(self.services, replace(tree, stage=stage))
         if Path(cwd).is_relative_to(tree.path):
             await trio.to_thread.run_sync(_folder, cwd)
         return tree
@@ -100,7 +101,7 @@ class Maker(NamedTuple):
         shared = made(Path(chosen or self.services.home.path("worktrees"), slug(os.path.basename(project))))
         with suppress(OSError):  # A home folder may itself be a repository.
             (shared / ".gitignore").write_text("*\n")
-        path = os.path.join(os.path.realpath(shared), f"{slug(wish.name)}-{wish.owner}")
+        path = os.path.join(os.path.realpath(shared), f"{slug(wish.name.removesuffix(wish.owner))}-{wish.owner}")
         return project, os.path.relpath(os.path.realpath(wish.folder), top), path
 
     async def _branch(self, source: Checkout, name: str, given: str | None) -> str:
@@ -135,7 +136,7 @@ class Maker(NamedTuple):
             raise Refused(f"cannot make a worktree: {' '.join(str(failure).split())}") from None
 
 
-async def _origin(source: Checkout, base: str | None) -> tuple[str | None, str]:
+async def origin(source: Checkout, base: str | None) -> tuple[str | None, str]:
     """The branch to land in, if there is one, and the commit to start from."""
     if base is None:
         if not (start := await source.commit()):

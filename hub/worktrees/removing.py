@@ -46,7 +46,7 @@ async def remove(services: Services, owner: str, env: Mapping[str, str], *, save
     if not (tree := await register.owned_by(services, owner)):
         return None
     async with register.lock(services, tree.project):
-        if not (tree := await register.owned_by(services, owner)):
+        if not (tree := await register.owned_by(services, owner)) or tree.stage == "making":
             return None
         if (entry := services.board.sessions.get(owner)) and entry.record.phase != "ended":
             return Outcome(tree, False, [f"a session in it, which `roost close {entry.name}` ends"])
