@@ -9,7 +9,7 @@ from tests.support.jobs import RARELY, Job
 from tests.support.repository import Repository
 from tests.support.roost import eventually
 
-PREFIX, ESCAPE, RIGHT, SHIFT_TAB, CTRL_S = "\x02", "\x1b[27u", "\x1b[C", "\x1b[Z", "\x13"
+PREFIX, ESCAPE, SHIFT_TAB, CTRL_S = "\x02", "\x1b[27u", "\x1b[Z", "\x13"
 
 BEFORE = 'def greet():\n    """Says\n' + "    hello\n" * 8 + '    """\n    return 1\n'
 AFTER = BEFORE.replace("return 1", "return 2")
@@ -158,7 +158,7 @@ def test_the_job_form_has_one_and_a_run_opens_in_the_diff_view(roost, project):
     window.click(*window.find(" Edit "))
     window.expect("Next: .*2032")
     window.click(*window.find(" yes "))
-    window.send(CTRL_S)
+    window.send("\r")
     window.expect("a fresh\\s+worktree")
     window.send(ESCAPE)
     job.run("--wait")
