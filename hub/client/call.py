@@ -7,7 +7,9 @@
     detach                                        terminal  hand it over
     input     what was read                       input     read this many bytes of standard input
     yes       the person's answer                 question  ask it
-                                                  copy      text for the system's clipboard
+    done      an errand's result, or its problem  copy      text for the system's clipboard
+                                                  edit      an errand: run the person's editor on this text
+                                                  clipboard an errand: pass on its image, as a descriptor
                                                   exit      the status, and whether the daemon now ends
 
 The daemon says `resume` before it acts, so a request that got no answer at all was not begun and can be repeated.
@@ -115,6 +117,10 @@ class _Call:
                 self._attachment.hand_over(link)
             case {"copy": text} if self._attachment:
                 self._attachment.copy(text)
+            case {"edit": text, "most": most} if self._attachment:
+                self._attachment.edit(text, most, link)
+            case {"clipboard": _} if self._attachment:
+                self._attachment.pass_clipboard_image(link)
 
     def _exit(self, frame: Frame) -> int:
         if frame.get("last"):

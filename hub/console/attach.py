@@ -1,5 +1,6 @@
 """`roost attach`: take the client's terminal, and run a console on it."""
 
+import math
 import os
 import termios
 from contextlib import suppress
@@ -20,6 +21,7 @@ from hub.console.toasts import Toasts
 from hub.console.view import View
 from hub.sessions.hub import Hub
 from hub.sessions.layout import side_by_side
+from hub.ui.lines import Span
 from hub.wire import tty
 from hub.wire.frames import Frame
 
@@ -41,7 +43,7 @@ async def attach(
     while "terminal" not in (lent := await call.hear_client()):
         pass
     try:
-        await _run(call, lent["fd"], view)
+        await _run(call, lent["fd"], view, lent.get("stranded"))
     finally:
         if call.client_gone:
             _restore_for_killed_client(lent["fd"], lent["terminal"])
@@ -61,7 +63,7 @@ async def _first_view(call: Call, names: tuple[str, ...]) -> View:
     return View(board, keys[-1], zoomed=len(keys) == 1)
 
 
-async def _run(call: Call, fd: int, view: View) -> None:
+async def _run(call: Call, fd: int, view: View, stranded: str | None) -> None:
     colours = await call.services.hub.ask(Hub.colours)
     display = Display(fd)
     if not call.resume:
@@ -69,6 +71,8 @@ async def _run(call: Call, fd: int, view: View) -> None:
     console = Console(call, display, view, colours)
     if call.settings.problems:
         console.say(call.settings.problems[0], error=True)
+    if stranded:
+        console.show(Span(f"Roost restarted meanwhile. What you wrote is in {stranded}", "fg:accent"), math.inf)
     try:
         async with trio.open_nursery() as tasks:
             console.start(tasks)
@@ -83,8 +87,11 @@ async def _run(call: Call, fd: int, view: View) -> None:
 
 
 async def _listen_to_client(console: Console) -> None:
-    while "detach" not in await console.call.hear_client():
-        console.resized()
+    while "detach" not in (heard := await console.call.hear_client()):
+        if "done" in heard:
+            await console.errands_done.send(heard)
+        else:
+            console.resized()
     console.tasks.cancel_scope.cancel()
 
 

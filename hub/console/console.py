@@ -32,6 +32,7 @@ from hub.terminal.screen import FRAME
 from hub.ui.dialog import Dialog
 from hub.ui.lines import Span
 from hub.ui.theme import THEMES, Theme
+from hub.wire.frames import Frame
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +63,8 @@ class Console:
         self.copied_at = self.deaf_until = self._rang_at = -math.inf
         self.takes_keys = trio.Event()  # Unset while a command runs, so that keys typed ahead see its result.
         self.takes_keys.set()
+        self.on_errand = trio.Lock()  # The client runs one at a time.
+        self.errands_done, self.errand_answers = trio.open_memory_channel[Frame](1)
         self._behind, self._rearrange, self._echoes, self._note_until = Wakeup(), True, 0, 0.0
         self._focused: Pane | None = None
         self._shortcut: Pane | None = None

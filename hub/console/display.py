@@ -4,9 +4,11 @@ import base64
 import os
 import re
 import termios
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
+
+import trio
 
 from hub.console.geometry import Rect
 from hub.settings.declared import LARGEST_SIZE
@@ -38,16 +40,35 @@ class Layer(NamedTuple):
 
 class Display:
     def __init__(self, fd: int) -> None:
-        os.set_blocking(fd, False)
         self.fd, self.outlet = fd, Outlet(fd)
         self.few_colours = False
         self.size = Size(80, 24)
         self._shown: dict[Rect, list[bytes]] = {}
+        self.given_back: trio.Event | None = None  # While another program has the terminal.
+        self._enter()
+
+    def _enter(self) -> None:
+        os.set_blocking(self.fd, False)
         self._floating: Layer | None = None
         self._cursor: Cursor | None = None
         self._mouse = self._title = ""
-        self.outlet.write(_ENTER + ASK_COLOURS)
+        self._write(_ENTER + ASK_COLOURS)
         self.measure()
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """Nothing is written meanwhile, and nothing may be read. Afterwards, all is set and painted anew."""
+        self.given_back = given_back = trio.Event()
+        self.outlet.backlog.clear()
+        yield  # Only the console's end interrupts this, and then the terminal is not to be taken back.
+        self.given_back = None
+        self._write(SAVE_TITLE)
+        self._enter()
+        given_back.set()
+
+    def _write(self, data: bytes) -> None:
+        if self.given_back is None:
+            self.outlet.write(data)
 
     def measure(self) -> None:
         with suppress(termios.error):
@@ -79,7 +100,7 @@ class Display:
     def _send_frame(self, body: bytes, cursor: Cursor) -> None:
         shape = b"" if self._cursor and self._cursor.shape == cursor.shape else b"\x1b[%d q" % cursor.shape
         self._cursor = cursor
-        self.outlet.write(
+        self._write(
             b"\x1b[?2026h\x1b[?25l%b\x1b[%d;%dH%b%b\x1b[?2026l"
             % (
                 in_256_colours(body) if self.few_colours else body,
@@ -93,12 +114,12 @@ class Display:
     def report_mouse(self, what: str) -> None:
         if what != self._mouse:
             self._mouse = what
-            self.outlet.write(_MOUSE[what])
+            self._write(_MOUSE[what])
 
     def set_title(self, title: str) -> None:
         if title != self._title:
             self._title = title
-            self.outlet.write(f"\x1b]2;{plain(title)}\x1b\\".encode())
+            self._write(f"\x1b]2;{plain(title)}\x1b\\".encode())
 
     def copy(self, text: str) -> None:
         self.aside(b"\x1b]52;c;%b\x1b\\" % base64.b64encode(text.encode(errors="replace")))
@@ -106,7 +127,7 @@ class Display:
     def aside(self, data: bytes) -> None:
         """Send what is no part of a frame. Programs cause these, so a stalled terminal must not collect them."""
         if len(self.outlet.backlog) < 1 << 20:
-            self.outlet.write(data)
+            self._write(data)
 
 
 def lacks_true_colour(env: Mapping[str, str]) -> bool:

@@ -60,6 +60,9 @@ class Keyboard:
                     await trio.lowlevel.wait_readable(fd)
             else:
                 await trio.lowlevel.wait_readable(fd)
+            if (given_back := self._console.display.given_back) is not None:
+                await given_back.wait()
+                continue
             try:
                 return os.read(fd, READ)
             except BlockingIOError:

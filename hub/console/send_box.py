@@ -48,6 +48,7 @@ class SendBox(Dialog[bool]):
         if self.editing:
             return {"send-now": "save", "send-later": "new time", "send-newline": "new line"}
         more = {"send-newline": "new line", "send-to": "to", "send-steer": "steer", "send-expiry": "expiry"}
+        more["send-editor"] = "editor"
         return {"send-now": "send", "send-later": "later", **more}
 
     @property

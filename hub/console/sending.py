@@ -13,6 +13,7 @@ from hub.console.calls import ConsoleCall
 from hub.console.chrome import group_title
 from hub.console.console import Console
 from hub.console.declaring import action, current, open_dialog
+from hub.console.errands import edit_in_editor
 from hub.console.send_box import SendBox
 from hub.console.time_picker import TimePicker
 from hub.console.wording import without_commands
@@ -108,6 +109,15 @@ async def send_later(console: Console) -> None:
 async def send_newline(console: Console) -> None:
     """Start a new line in the message."""
     _box(console).paste("\n")
+
+
+@action("send-editor", "send C-g")
+async def send_editor(console: Console) -> None:
+    """Write the message in your own editor."""
+    box = _box(console)
+    text = await edit_in_editor(console, box.editor.text)
+    box.editor.buffer.reset()
+    box.paste(text)
 
 
 @action("send-steer", "send C-t")

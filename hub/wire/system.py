@@ -17,6 +17,19 @@ if sys.platform == "darwin":
     def clipboard_commands() -> list[list[str]]:
         return [["pbcopy"]]
 
+    def clipboard_image_commands() -> list[list[str]]:
+        # A copied file comes first, since its image on the clipboard is only its icon.
+        script = """
+            ObjC.import("AppKit");
+            const board = $.NSPasteboard.generalPasteboard, file = $.NSURL.URLFromPasteboard(board);
+            const data = !file.isNil() && file.isFileURL
+                ? file.filePathURL.absoluteString.dataUsingEncoding($.NSUTF8StringEncoding)
+                : $.NSBitmapImageRep.imageRepWithData($.NSImage.alloc.initWithPasteboard(board).TIFFRepresentation)
+                    .representationUsingTypeProperties($.NSBitmapImageFileTypePNG, $());
+            $.NSFileHandle.fileHandleWithStandardOutput.writeData(data);
+        """
+        return [["osascript", "-l", "JavaScript", "-e", script]]
+
     def unread_input(master: int) -> int:
         """How many bytes wait in the kernel for the program on a terminal's other side."""
         import fcntl
@@ -44,6 +57,20 @@ else:
             ("DISPLAY", ["xclip", "-selection", "clipboard"]),
             ("DISPLAY", ["xsel", "--clipboard", "--input"]),
             ("WSL_DISTRO_NAME", ["clip.exe"]),
+        ]
+        return [command for variable, command in by_variable if os.environ.get(variable)]
+
+    def clipboard_image_commands() -> list[list[str]]:
+        kinds = ("image/png", "image/jpeg", "image/webp", "image/gif", "text/uri-list")
+        script = (
+            "Add-Type -AssemblyName System.Windows.Forms, System.Drawing; $png = New-Object IO.MemoryStream; "
+            "[Windows.Forms.Clipboard]::GetImage().Save($png, [Drawing.Imaging.ImageFormat]::Png); "
+            "$png.WriteTo([Console]::OpenStandardOutput())"
+        )
+        by_variable = [
+            *(("WAYLAND_DISPLAY", ["wl-paste", "--no-newline", "--type", kind]) for kind in kinds),
+            *(("DISPLAY", ["xclip", "-selection", "clipboard", "-out", "-target", kind]) for kind in kinds),
+            ("WSL_DISTRO_NAME", ["powershell.exe", "-NoProfile", "-STA", "-Command", script]),
         ]
         return [command for variable, command in by_variable if os.environ.get(variable)]
 
