@@ -1,6 +1,7 @@
 """Listing and changing the messages that have been queued."""
 
 import time
+from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Any
@@ -9,8 +10,9 @@ import trio
 
 from actors import Refused
 from hub.commands.call import BadUsage, Call, Reply, columns
-from hub.commands.send import At, Force, In, receipt, text_of, when
+from hub.commands.send import At, Force, In, receipt, text_of, when, with_own_images
 from hub.commands.table import Arg, SessionName, command
+from hub.context.drafts import without_images
 from hub.outbox import messages
 from hub.outbox.ledger import place
 from hub.outbox.outbox import Outbox, Step
@@ -74,10 +76,20 @@ async def edit(
     at: At = None,
     in_: In = None,
 ) -> Reply:
-    """Change a message's text or its time."""
+    """Change a message's text or its time. It keeps its images."""
     if (due := when(call, at, in_)) is None and text is None:
         raise BadUsage("give a new text, --at or --in")
-    text = None if text is None else messages.check_text(await text_of(call, text))
+    if text is None:
+        return await _changed(call, key, partial(messages.edited, text=None, due=due, now=time.time()))
+    text, images = without_images(await text_of(call, text))
+    if not images:
+        text, (_, images) = messages.check_text(text), without_images((await call.post.find(key)).text)
+    return await rewrite(call, key, text, images, due)
+
+
+async def rewrite(call: Call, key: str, text: str, images: Sequence[str], due: float | None) -> Reply:
+    session = (await call.post.find(key)).session
+    text = (await with_own_images(call, [session], text, images))[session]
     return await _changed(call, key, partial(messages.edited, text=text, due=due, now=time.time()))
 
 

@@ -3,6 +3,7 @@
 import math
 import secrets
 import time
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -12,11 +13,14 @@ from actors import Refused
 from harnesses.catalog import is_agent
 from hub.commands.call import BadUsage, Call, Reply, TimedOut
 from hub.commands.table import Arg, command
+from hub.context.drafts import INSTRUCTION, merged, with_images, written
+from hub.context.images import read_images, shelve
+from hub.context.presets import preset_named
 from hub.outbox.messages import LARGEST_TEXT, WAITING, check_text
 from hub.outbox.outbox import Outbox
 from hub.sessions import layout
 from hub.sessions.board import Entry
-from hub.store.records import Message
+from hub.store.records import Message, Preamble
 from hub.text import plain, plain_lines
 from schedules.durations import parse_duration
 from schedules.times import describe, parse_time, zone_of
@@ -33,6 +37,7 @@ Force = Annotated[bool, Arg("wait for nothing but a dialog")]
     "send",
     "roost send review 'Now fix what you found' --wait",
     "roost send api,web 'Run the tests' --at 6pm",
+    "roost send web 'The menu is cut off' --preset fix --image shot.png",
     "roost send review 'Review what api did' --after api",
     for_agents=True,
     repeatable=True,
@@ -40,8 +45,12 @@ Force = Annotated[bool, Arg("wait for nothing but a dialog")]
 async def send(
     call: Call,
     names: Annotated[str, Arg("a session, a group, or several with commas", "NAME", suggest="sessions")],
-    text: Text,
+    text: Annotated[str | None, Arg("the prompt, or - to read it from standard input")] = None,
     *,
+    image: Annotated[tuple[str, ...], Arg("attach this image; give it once for each", "PATH", suggest="paths")] = (),
+    preset: Annotated[str | None, Arg("start from this preset, and add the text to its instruction", "NAME")] = None,
+    preamble: Annotated[bool, Arg("tell the agent its name first, unless this conversation was told")] = False,
+    preamble_again: Annotated[bool, Arg("tell it in any case")] = False,
     at: At = None,
     in_: In = None,
     after: Annotated[str | None, Arg("once this session's turns have ended well", "NAME", suggest="sessions")] = None,
@@ -59,8 +68,26 @@ async def send(
     """
     if timeout != math.inf and not wait:
         raise BadUsage("--timeout goes only with --wait; to give up on sending, use --expire")
+    if text is None and not (image or preset):
+        raise BadUsage("give the prompt's TEXT, or - to read it from standard input; see `roost send --help`")
     if "ids" not in call.resume:
-        queued = await queue(call, names, await text_of(call, text), when(call, at, in_), after, expire, steer, force)
+        text, due = await text_of(call, text or ""), when(call, at, in_)
+        if preset:
+            sections = await preset_named(call.services, call.surroundings.cwd, preset)
+            text = written(merged(sections, {INSTRUCTION: text.removeprefix("\ufeff")}))
+        queued = await queue(
+            call,
+            names,
+            text,
+            due,
+            after,
+            expire,
+            steer,
+            force,
+            for_agent=bool(preset),
+            images=[*map(call.path, image)],
+            preamble="again" if preamble_again else "once" if preamble else None,
+        )
         await call.remember(ids=[each.id for each in queued])
     ids, several = call.resume["ids"], len(call.resume["ids"]) > 1 or "," in names or call.resume.get("group")
     if wait:
@@ -98,9 +125,13 @@ async def queue(
     steer: bool = False,
     force: bool = False,
     for_agent: bool = False,
+    images: Sequence[str] = (),
+    preamble: Preamble | None = None,
 ) -> list[Message]:
     """To all of them or, if anything is wrong, to none."""
-    text, targets = check_text(text.removeprefix("\ufeff")), await targets_named(call, names)
+    text, targets = text.removeprefix("\ufeff"), await targets_named(call, names)
+    if (for_agent or images) and (shell := next((each for each in targets if not can_take(each)), None)):
+        raise Refused(f"{shell.name} is a shell, which would run this as commands; start an agent there first")
     if expire == 0:
         raise BadUsage("with --expire 0 it could never be sent; give it some time, such as 1m")
     other = None if after is None else await call.session(after)
@@ -110,6 +141,7 @@ async def queue(
         raise BadUsage("--force sends it now, so it does not go with --at, --in or --after")
     for entry in targets:
         check_allowed(call, entry, force=force)
+    texts = await with_own_images(call, [entry.id for entry in targets], text, images)
     request, now = call.resume.get("request") or secrets.token_hex(8), time.time()
     await call.remember(request=request)
     drafts = [
@@ -118,14 +150,15 @@ async def queue(
             session=entry.id,
             to=entry.name,
             sender=call.agent.name if call.agent else "",
-            text=text,
+            text=texts[entry.id],
             created=now,
             touched=now,
             due=due or now,
             order=due or now,
             after=other.id if other else None,
             expires=None if expire is None else (due or now) + expire,
-            for_agent=for_agent or entry.hosting,
+            for_agent=for_agent or bool(images) or entry.hosting,
+            preamble=preamble,
             steer=steer,
             force=force,
             state="scheduled" if other or (due or now) > now else "queued",
@@ -133,6 +166,20 @@ async def queue(
         for entry in targets
     ]
     return await call.post.outbox.ask(Outbox.add, drafts)
+
+
+async def with_own_images(call: Call, sessions: Sequence[str], text: str, paths: Sequence[str]) -> dict[str, str]:
+    """The text for each session, which names the copies on that session's shelf."""
+    if not paths:
+        return dict.fromkeys(sessions, check_text(text))
+    images = await trio.to_thread.run_sync(read_images, paths)
+    copies = {key: await trio.to_thread.run_sync(shelve, images, call.services.shelf(key)) for key in sessions}
+    return {key: check_text(with_images(text, copies[key])) for key in sessions}
+
+
+def can_take(target: Entry) -> bool:
+    """Whether it would take a prompt for one, and not for commands."""
+    return target.takes_prompts or target.hosting or not target.is_shell
 
 
 async def targets_named(call: Call, names: str, but: Entry | None = None) -> list[Entry]:

@@ -14,7 +14,7 @@ from actors import Refused
 from harnesses.catalog import is_agent, shipped
 from hub.commands import sessions
 from hub.commands.call import BadUsage, Call, Reply
-from hub.commands.send import At, In, check_allowed, queue, receipt, targets_named, text_of, when
+from hub.commands.send import At, In, can_take, check_allowed, queue, receipt, targets_named, text_of, when
 from hub.commands.sources import source_named
 from hub.commands.table import Arg, command
 from hub.context import handoff as handoffs
@@ -139,10 +139,6 @@ async def fit_targets(call: Call, source: Entry | None, targets: list[Entry], ne
     if new and not is_agent(new):
         raise Refused(f"--new takes an agent, and {new} is none; see `roost harness ls`")
     return targets
-
-
-def can_take(target: Entry) -> bool:
-    return target.takes_prompts or target.hosting or not target.is_shell
 
 
 async def with_brief(call: Call, entry: Entry | None) -> Source:

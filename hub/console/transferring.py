@@ -7,7 +7,7 @@ import trio
 
 from actors import Refused
 from hub.commands import transfer
-from hub.commands.send import when
+from hub.commands.send import can_take, when
 from hub.commands.sources import source_named
 from hub.console import running
 from hub.console.calls import ConsoleCall
@@ -192,7 +192,7 @@ async def _candidates(console: Console, view: TransferView) -> list[Choice[Entry
     """Those that share a limit with the source come last, and those of its project first."""
     source, folder = view.entry, view.handoff.source.origin.folder
     limited = source.harness if source and source.status.state == "limited" else None
-    entries = [each for each in console.view.entries if each.running and transfer.can_take(each)]
+    entries = [each for each in console.view.entries if each.running and can_take(each)]
     entries.sort(key=lambda each: not each.takes_prompts)
     agents = await trio.to_thread.run_sync(Agents, console.call, folder, await console.call.services.catalog(folder))
 

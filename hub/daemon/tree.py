@@ -14,6 +14,7 @@ import trio
 from actors import Actor, Child, Ref, Restart, Serve, Strategy, Supervisor
 from hub.channel import Channel
 from hub.cli.front import Front
+from hub.context.shelves import Shelves
 from hub.jobs.foreman import Foreman
 from hub.jobs.office import Office
 from hub.notices.herald import Herald
@@ -72,6 +73,7 @@ def tree(services: Services, listener: trio.socket.SocketType) -> Supervisor:
         Child(Ref("worktrees"), partial(Caretaker, services)),
         Child(mail, mail_tree),
         Child(jobs, jobs_tree),
+        Child(Ref("shelves"), partial(Shelves, post)),
         pool(services.fronts),
         Child(Ref("door"), partial(Door, office, listener)),
         strategy=Strategy.REST_FOR_ONE,

@@ -13,7 +13,7 @@ import trio
 from msgspec.structs import replace
 
 from actors import Actor, Refused, Serve
-from hub.outbox import drafts, messages
+from hub.outbox import drafts, messages, preamble
 from hub.outbox.delivery import Delivery
 from hub.outbox.evidence import NotYet, evidence_of, outcome_of
 from hub.outbox.hands import Hands, SessionRestarted, nap, show_hold
@@ -110,7 +110,7 @@ class Courier(Actor):
             return hold
         await hands.catch_up(transcript_too=True)
         limit = None if message.force else partial(self._post.limits.hold, entry)
-        delivery = Delivery(self._post, hands, message)
+        delivery = Delivery(self._post, hands, message, await preamble.to_put_before(self._post, entry, message))
         if (
             hold := in_the_way()
             or delivery.unfit()

@@ -32,12 +32,14 @@ class Over(Exception):
 
 
 class Delivery:
-    def __init__(self, post: Post, hands: Hands, message: Message) -> None:
+    def __init__(self, post: Post, hands: Hands, message: Message, preamble: str = "") -> None:
         self._post, self._hands, self._watch, self._message = post, hands, hands.watch, message
         self._box, self._terminal, self._queue = hands.watch.box, hands.watch.terminal, post.ledger.of(message.session)
         self._rules = self._watch.box.rules
         self._to_shell = message.attempt.to_shell if message.attempt else self._watch.at_prompt
-        self._text = guarded(self._rules, message.text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n"))
+        self._preamble = message.attempt.preamble if message.attempt else preamble
+        text = message.text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
+        self._text = guarded(self._rules, self._preamble + text)
         self._front, self._marks = self._terminal.foreground, self._terminal.screen.marks
         self._written: int | None = None  # How much the program had written when Enter was first pressed.
         self._mid_turn = False
@@ -52,7 +54,8 @@ class Delivery:
 
     async def begin(self, may_paste: Callable[[], bool]) -> None:
         heard = {each.source: each.count for each in self._watch.agent.receipts} if self._watch.agent else {}
-        attempt = Attempt(time.time(), await trio.to_thread.run_sync(fingerprint, self._text), heard, self._to_shell)
+        at, print_ = time.time(), await trio.to_thread.run_sync(fingerprint, self._text)
+        attempt = Attempt(at, print_, heard, self._to_shell, preamble=self._preamble)
         await self._step(partial(messages.begun, planned=self._message, attempt=attempt))
         if not may_paste():  # Storing it took a moment.
             await self._step(messages.taken_back)

@@ -132,6 +132,11 @@ class Agent:
         return self._transcript.digest.prompted_at if self._transcript else 0
 
     @property
+    def had_preamble(self) -> bool:
+        """As far as the transcript of its present conversation shows."""
+        return bool(self._transcript and self.transcript and self._transcript.digest.had_preamble)
+
+    @property
     def answer(self) -> str:
         return next(filter(None, (each.answer for each in self._narrators)), "")
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from harnesses.actions import Edited, action_of
 from harnesses.conversation import Answer, Compaction, Item, Prompt, ToolCall, ToolResult, TurnEnd, Usage
 from harnesses.prices import cost_of, window_of
-from hub.sessions.receipts import fingerprint
+from hub.sessions.receipts import PREAMBLE_OPENS, fingerprint
 from hub.store.records import Spent
 
 
@@ -26,6 +26,7 @@ class Digest:
         self.gauge = Gauge()
         self.answer = ""  # Of the latest turn.
         self.prompted_at = 0.0
+        self.had_preamble = False
         self.latest: Prompt | TurnEnd | None = None
         self.spent = frozenset[Spent]()  # For each day and model.
         self.edits: dict[str, float] = {}  # When each file was last edited. It is replaced, never changed.
@@ -43,6 +44,7 @@ class Digest:
             match item:
                 case Prompt():
                     prompts.append((fingerprint(item.text), item.at))
+                    self.had_preamble |= item.text.lstrip().startswith(PREAMBLE_OPENS)
                     self.latest, self.answer, self.prompted_at = Prompt("", at=item.at), "", item.at or 0
                 case Answer():
                     self.answer = item.text

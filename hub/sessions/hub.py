@@ -4,6 +4,7 @@ Each change reaches the store before it takes effect, so a daemon that is killed
 """
 
 import dataclasses
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -61,6 +62,8 @@ class Hub(Actor):
         except Refused:
             await self._store.ask(Store.delete_session, record.id)
             await trio.Path(self._services.hooks_file(record.id)).unlink(missing_ok=True)
+            with suppress(OSError):
+                await trio.Path(self._services.shelf(record.id)).rmdir()
             raise
 
     async def recover(self) -> None:
@@ -288,6 +291,8 @@ class Hub(Actor):
         before = self._board.sessions.get(record.id)
         if before and before.record.agent.conversation not in (None, record.agent.conversation):
             record = replace(record, received=())
+        if record.phase == "closed":
+            record = replace(record, closed=time.time())
         if not before or record != before.record:
             with suppress(*() if must_save else (Refused,)):
                 await self._store.ask(Store.save_session, record)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from hub.store.records import Attempt
 
 KEPT = 200
+PREAMBLE_OPENS = "<roost>You are running in Roost"
 CLOCK_SLACK = 1.0  # Some transcripts count in whole seconds.
 
 _IGNORED = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u200b-\u200d\u2060\ufeff]+")

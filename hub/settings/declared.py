@@ -77,6 +77,10 @@ CONTINUE_AFTER_LIMIT = Setting(
     "At a usage limit, hold the account's messages until it lifts, and then have the agent continue.",
 )
 
+PREAMBLE = Setting(
+    "prompts.preamble", True, "Tell an agent its name in Roost, with a conversation's first prompt from the send box."
+)
+
 AT_ONCE = Setting("jobs.at-once", 8, "Runs that may be under way at once. The others wait.", within=(1, 1000))
 DAILY_SPEND = Setting(
     "jobs.daily-spend", 0.0, "US dollars after which the day's agent runs are skipped. 0 is no cap.", within=(0, 1e6)

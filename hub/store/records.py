@@ -75,6 +75,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     unseen: bool = False
     prompted: bool = False  # It was given a prompt as an argument.
     resumed: float | None = None
+    closed: float | None = None  # When it last was.
     agent: AgentFacts = AgentFacts()
     parked: Pause | None = None
     viewing: str | None = None  # The run whose log it shows, if that is all it does.
@@ -90,6 +91,8 @@ MessageState = Literal["scheduled", "queued", "sending", "delivered", "unconfirm
 
 
 Ending = Literal[Outcome, "exited"]
+# Whether a message carries the preamble: only if its conversation has not had that, or in any case.
+Preamble = Literal["once", "again"]
 
 
 class Attempt(Struct, frozen=True):
@@ -100,6 +103,7 @@ class Attempt(Struct, frozen=True):
     heard: dict[str, int]  # How many prompts each source had told of. Only later ones are evidence.
     to_shell: bool = False
     pasted: bool = False  # The program has read all of it.
+    preamble: str = ""  # What was put before the message's text.
 
 
 class Message(Struct, frozen=True, kw_only=True):
@@ -120,6 +124,7 @@ class Message(Struct, frozen=True, kw_only=True):
     force: bool = False
     for_agent: bool = False  # It was sent to a program in a shell, and must not reach that shell.
     continues: bool = False  # It takes up a turn that a usage limit cut short.
+    preamble: Preamble | None = None
     state: MessageState
     reason: str = ""
     evidence: str = ""
