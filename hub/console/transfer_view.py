@@ -10,7 +10,7 @@ from textwrap import wrap
 from actors import Refused
 from hub.commands.call import BadUsage
 from hub.console.wording import without_commands
-from hub.context.handoff import Handoff, Wishes
+from hub.context.handoff import FILE, Handoff, Wishes
 from hub.context.sources import Notebook
 from hub.masking import MASK
 from hub.sessions.board import Entry
@@ -65,7 +65,7 @@ class TransferView(Sheet[bool]):
             offered |= {"transfer-turns": "turns", "transfer-sections": "sections"}
         if not self.is_verbatim:
             offered["transfer-budget"] = "size"
-        offered["transfer-later"] = "later"
+        offered |= {"transfer-later": "later", "transfer-file": "file"}
         if self.handoff.only_new:
             offered["transfer-again"] = "all of it"
         if not self.is_verbatim and self.entry and self.entry.agent and self.entry.status.state != "limited":
@@ -116,14 +116,20 @@ class TransferView(Sheet[bool]):
         plan = f"{f'To {names}' if names else ''} {f'at {self.at}' if self.at else ''}".strip()
         note = Span(self.wishes.note) if self.wishes.note else Span("none, so it takes up the work", "fg:muted")
         write = partial(self._run, "transfer-note")
+        with_file = FILE not in self.wishes.without
+        file = Span(
+            f"[{'✓' if with_file else ' '}] all of it as a file", "fg:muted", partial(self._run, "transfer-file")
+        )
         return [
             line(cols, [Span("Note  ", "fg:muted", write), note._replace(click=write)]),
-            line(cols, [Span(f"{self._doing}…", "fg:accent") if self._doing else Span(plan, "bold")]),
+            line(cols, [Span(f"{self._doing}…", "fg:accent") if self._doing else Span(plan, "bold")], [file]),
         ]
 
     def _buttons(self, cols: int) -> list[Span]:
         spans: list[Span] = []
         for name, word in self.commands.items():
+            if name == "transfer-file":  # It has its tick.
+                continue
             spans += [
                 Span(f" {word.capitalize()} ", BUTTON if spans else MAIN_BUTTON, partial(self._run, name)),
                 Span(" "),

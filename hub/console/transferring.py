@@ -13,18 +13,18 @@ from hub.console import running
 from hub.console.calls import ConsoleCall
 from hub.console.console import Console
 from hub.console.declaring import action, current, open_dialog
+from hub.console.errands import edit_in_editor
 from hub.console.new_session import Agents
 from hub.console.time_picker import TimePicker
 from hub.console.transfer_view import Preview, TransferView
 from hub.console.wording import without_commands
-from hub.context.handoff import FILE, PARTS, Handoff, Wishes
+from hub.context.handoff import FILE, Handoff, Wishes
 from hub.context.quoting import SECTIONS
 from hub.context.sources import Notebook, Source
+from hub.outbox.messages import check_text
 from hub.sessions.board import Entry
 from hub.settings.declared import BUDGET
 from hub.ui.prompts import AskText, Checklist, Choice, Confirm
-
-PART_TITLES = SECTIONS | {FILE: "A file with the whole conversation"}
 
 
 @action("hand-over", "prefix h", "sidebar h", "card h", "jobs h")
@@ -105,13 +105,33 @@ async def note(console: Console) -> None:
         await _remake(console, view, replace(view.wishes, note=text))
 
 
+@action("transfer-edit", "transfer e", "transfer C-g")
+async def edit(console: Console) -> None:
+    """Edit the hand-off's text in your editor."""
+    view = _view(console)
+    with view.doing("Editing it"):
+        text = await edit_in_editor(console, view.handoff.material)
+        if check_text(text) != view.handoff.material:
+            material = (await transfer.quote(view.handoff.source, view.wishes, text)).material
+            view.is_verbatim = view.has_edits = True
+            await _show(console, view, replace(view.handoff, material=material), view.wishes)
+
+
+@action("transfer-file", "transfer f")
+async def file(console: Console) -> None:
+    """Give the target a file with the whole conversation too, or do not."""
+    view = _view(console)
+    await _remake(console, view, replace(view.wishes, without={*view.wishes.without} ^ {FILE}))
+
+
 @action("transfer-sections", "transfer s")
 async def sections(console: Console) -> None:
     """Choose the sections that the hand-off has."""
     view = _remakeable(console)
-    choices = [Choice(part, PART_TITLES[part]) for part in PARTS if part != "screen"]
-    if kept := await console.ask(Checklist("Sections", choices, {*PARTS} - {*view.wishes.without})):
-        await _remake(console, view, replace(view.wishes, without={each.value for each in choices} - {*kept}))
+    choices = [Choice(name, title) for name, title in SECTIONS.items() if name != "screen"]
+    if kept := await console.ask(Checklist("Sections", choices, SECTIONS.keys() - view.wishes.without)):
+        without = {*view.wishes.without, *(each.value for each in choices)} - {*kept}
+        await _remake(console, view, replace(view.wishes, without=without))
 
 
 @action("transfer-turns", "transfer t")

@@ -104,3 +104,17 @@ def test_a_limited_session_is_continued_elsewhere_in_two_keys_and_then_not_conti
     window.send("\r")
     assert "The last turn ended: limited" in arrived(window, target)
     eventually(lambda: not roost.json("outbox"))
+
+
+def test_the_text_can_be_edited_and_is_masked_again_and_the_file_left_out(roost, source, target):
+    (roost.bin / "edit").write_text(f"#!/bin/sh\necho 'Only this, and {KEY}' > \"$1\"\n")
+    (roost.bin / "edit").chmod(0o755)
+    window = roost.console("attach", "api", env={"EDITOR": "edit"})
+    window.expect("Answer to Now gzip")
+    press(window, PREFIX + "h", "## Goal")
+    press(window, "e", r"Only this, and \[masked\]")
+    press(window, "f", r"\[ \] all of it as a file")
+    press(window, "\r", "Hand over to")
+    window.send("\r")
+    assert "<handoff>\nOnly this, and [masked]\n</handoff>" in arrived(window, target)
+    assert not [*(roost.state / "state" / "shelves" / target.id).glob("*")]
