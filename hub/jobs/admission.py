@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hub.jobs.accounts import Accounts
 from hub.jobs.office import Office
 from hub.settings.declared import AT_ONCE, DAILY_SPEND
-from hub.store.jobs import RunRecord
+from hub.store.jobs import Guard, RunRecord
 
 LOOK_EVERY = 30  # While one is held: a setting may be changed, or a limit lifted early.
 
@@ -15,7 +15,7 @@ LOOK_EVERY = 30  # While one is held: a setting may be changed, or a limit lifte
 class Hold(NamedTuple):
     reason: str
     until: float = math.inf
-    skip: bool = False
+    guard: Guard | None = None  # Then it is skipped, and does not wait.
 
 
 async def admit(office: Office, accounts: Accounts, now: float) -> tuple[list[tuple[RunRecord, Hold | None]], float]:
@@ -34,7 +34,7 @@ async def admit(office: Office, accounts: Accounts, now: float) -> tuple[list[tu
         elif len(busy) >= most:
             hold = full
         elif record.job.harness and 0 < cap <= (spent := accounts.spent_today()):
-            hold = Hold(f"jobs have spent ${spent:.2f} today, and {DAILY_SPEND.name} is {cap:g}", skip=True)
+            hold = Hold(f"jobs have spent ${spent:.2f} today, and {DAILY_SPEND.name} is {cap:g}", guard="spending")
         elif record.job.harness and now < (until := await accounts.limited_until(record)):
             hold = Hold(f"its account is limited until {datetime.fromtimestamp(until):%a %H:%M}", until)
         else:

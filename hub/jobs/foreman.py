@@ -148,7 +148,7 @@ class Foreman(Actor):
         if not (record := office.jobs.get(run.job)) or office.closing:
             raise Refused("its job has been removed, or Roost is shutting down")
         overlap = policy.on_firing(record.job, run, office.active_of(record.id), time.time())
-        saved = (await self._save(overlap.runs))[-1]
+        saved = (await self._save(overlap.runs, *self._owing([each for each in overlap.runs if each.guard])))[-1]
         await self._stop(overlap.replaced, policy.REPLACED)
         await self.look_again()
         return office.active.get(saved.id) or office.last[run.job]
@@ -178,8 +178,6 @@ class Foreman(Actor):
             record, retry = policy.after_run(before, run, limited=result.limited, most_failures=most, now=now)
             record = policy.continued(record, run, result.usage, limited=result.limited)
             await self._save([run, retry] if retry else [run], record)
-            if policy.may_write(record.job):
-                office.writers.append(run)
             if record.paused != before.paused:
                 await self._drop_waiting(record, "its job was paused")
                 await self._arm(record.id, afresh=True)
@@ -200,20 +198,26 @@ class Foreman(Actor):
         if again_at < math.inf:
             self._tasks.start_soon(self._look_again_at, again_at, self._timer)
         starting = [
-            policy.started(run, office.jobs[run.job].job, office.holds.get(run.id), now)
+            policy.started(run, office.jobs[run.job], office.holds.get(run.id), now)
             for run, hold in verdicts
             if not hold
         ]
-        skipped = [policy.over(run, "skipped", hold.reason, now) for run, hold in verdicts if hold and hold.skip]
-        await self._save([*starting, *skipped])
+        skipped = [policy.guarded(run, hold.guard, hold.reason, now) for run, hold in verdicts if hold and hold.guard]
+        await self._save([*starting, *skipped], *self._owing([*starting, *skipped]))
         for run in starting:
             office.to_launch.add(run.id)
             await self._follow(run)
         for run, hold in verdicts:
-            if hold and not hold.skip and office.holds.get(run.id) != hold.reason:
+            if hold and not hold.guard and office.holds.get(run.id) != hold.reason:
                 office.holds[run.id] = hold.reason
                 office.announce(run)
                 await trio.lowlevel.checkpoint()
+
+    def _owing(self, runs: Sequence[RunRecord]) -> list[JobRecord]:
+        records: dict[str, JobRecord] = {}
+        for run in runs:
+            records[run.job] = policy.owing(records.get(run.job, self._office.jobs[run.job]), run)
+        return [*records.values()]
 
     async def _look_again_at(self, instant: float, scope: trio.CancelScope) -> None:
         with scope:

@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
@@ -15,6 +14,8 @@ import trio
 from actors import Ref, Refused, Supervisor
 from harnesses.catalog import Catalog, shipped
 from hub.jobs.definition import ends, zone
+from hub.jobs.loops import Loops
+from hub.jobs.policy import may_write
 from hub.outbox.post import Post
 from hub.sessions.environment import login_environment
 from hub.sessions.keeper_link import RUN_PREFIX, KeeperLink
@@ -23,9 +24,6 @@ from hub.store.jobs import Job, JobRecord, RunRecord
 
 if TYPE_CHECKING:
     from hub.jobs.foreman import Foreman
-
-
-RECENT_WRITERS = 200
 
 
 @dataclass
@@ -39,7 +37,7 @@ class Office:
     active: dict[str, RunRecord] = field(default_factory=dict)  # Waiting or running, the oldest first.
     last: dict[str, RunRecord] = field(default_factory=dict)  # Each job's latest that has ended.
     holds: dict[str, str] = field(default_factory=dict)  # Why each waiting run waits.
-    writers: deque[RunRecord] = field(default_factory=lambda: deque(maxlen=RECENT_WRITERS))  # Ended lately.
+    loops: Loops = field(default_factory=Loops)
     # A run's actor takes its id from here to start it, so no later actor or daemon starts it again.
     to_launch: set[str] = field(default_factory=set)
     # From the triggers.
@@ -74,7 +72,10 @@ class Office:
         own = self._active_by_job.setdefault(run.job, {})
         if not run.ended:
             self.active[run.id] = own[run.id] = run
+            if run.started and (record := self.jobs.get(run.job)) and record.job.watch and may_write(record.job):
+                self.loops.began(run, record.job)
             return
+        self.loops.ended(run)
         self.active.pop(run.id, None)
         own.pop(run.id, None)
         self.last[run.job] = run
@@ -155,6 +156,7 @@ class Office:
             "state": run.state,
             "detail": self.reason_of(run),
             "trigger": run.trigger,
+            "guard": run.guard,
         }
         self.services.board.changed("run", RUN_PREFIX + run.id, **facts)
 

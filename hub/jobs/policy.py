@@ -1,6 +1,5 @@
 """What becomes of a firing, and what follows from a run's end. Pure: the time is an argument."""
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -8,14 +7,12 @@ from msgspec.structs import replace
 
 from harnesses.conversation import Usage
 from hub.jobs.definition import BACKOFF, TIMEOUT, ends, seconds
-from hub.store.jobs import Job, JobRecord, RunRecord, RunState
+from hub.store.jobs import Guard, Job, JobRecord, RunRecord, RunState
 from schedules.durations import spell_duration
 
 ON_TIME = 5  # Seconds. A slot that is older is caught up with.
 MISSED_LISTED = 50
 MOST_QUEUED = 20
-MOST_ROUNDS = 3
-WRITES_LINGER = 0.3  # A change is heard of a moment after it was made.
 LONGEST_BACKOFF = 6 * 3600
 
 REPLACED = "replaced by a later firing"
@@ -26,7 +23,19 @@ def over(run: RunRecord, state: RunState, reason: str, now: float) -> RunRecord:
     return replace(run, state=state, reason=reason, ended=now)
 
 
-def started(run: RunRecord, job: Job, held_by: str | None, now: float) -> RunRecord:
+def guarded(run: RunRecord, guard: Guard, reason: str, now: float) -> RunRecord:
+    return replace(over(run, "skipped", reason, now), guard=guard)
+
+
+def looped(run: RunRecord, rounds: int, now: float) -> RunRecord:
+    why = f"files changed during each of {rounds} runs in a row; the next outside change starts it again"
+    return guarded(run, "loop", f"stopped a loop: {why}", now)
+
+
+def started(run: RunRecord, record: JobRecord, held_by: str | None, now: float) -> RunRecord:
+    job = record.job
+    if record.owed:
+        run = replace(run, paths=_merged(record.owed, run.paths))
     if held_by and not run.note and now > run.due + 1:
         run = replace(run, note=f"held for {spell_duration(now - run.due)}: {held_by}")
     deadline = now + seconds(job.timeout, TIMEOUT)
@@ -55,9 +64,6 @@ class Overlap(NamedTuple):
 def on_firing(job: Job, run: RunRecord, active: Sequence[RunRecord], now: float) -> Overlap:
     if run.ended:
         return Overlap([run])
-    if run.round > MOST_ROUNDS:
-        why = f"{MOST_ROUNDS} runs in a row were each set off by changes made during the one before"
-        return Overlap([over(run, "skipped", f"stopped a loop: {why}; the next outside change starts it again", now)])
     # One whose prompt lies in the outbox is no obstacle: the next will join it there, or follow it.
     busy = [each for each in active if not each.message]
     waiting = [each for each in active if each.state == "waiting"]
@@ -69,12 +75,11 @@ def on_firing(job: Job, run: RunRecord, active: Sequence[RunRecord], now: float)
         dropped = [over(each, "skipped", REPLACED, now) for each in waiting]
         return Overlap([*dropped, replace(run, paths=paths)], [each for each in busy if each.state == "running"])
     if overlap == "skip" or len(waiting) >= MOST_QUEUED:
-        return Overlap([over(run, "skipped", f"run {busy[0].id} was still {busy[0].state}", now)])
+        return Overlap([guarded(run, "overlap", f"run {busy[0].id} was still {busy[0].state}", now)])
     if waiting and job.watch:
         follow_up = waiting[-1]
-        return Overlap(
-            [replace(follow_up, paths=_merged(follow_up.paths, run.paths), round=min(follow_up.round, run.round))]
-        )
+        causes = min(follow_up.causes, run.causes, key=len)
+        return Overlap([replace(follow_up, paths=_merged(follow_up.paths, run.paths), causes=causes)])
     if waiting and job.to:
         return Overlap([over(run, "skipped", f"joined run {waiting[-1].id}, which still waited", now)])
     return Overlap([run])
@@ -84,12 +89,13 @@ def _merged(*lists: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(path for paths in lists for path in paths))
 
 
-def round_of(began: float, ended: float, writers: Iterable[RunRecord], last_round: int = 0) -> int:
-    """Nothing says who changed a file. So a burst that began and ended during runs is taken for their doing."""
-    linger = 0 if last_round > MOST_ROUNDS else WRITES_LINGER  # The burst that was stopped took the last writes.
-    spans = [(run.started, (run.ended or math.inf) + linger, run.round) for run in writers if run.started]
-    rounds = [max((number for start, end, number in spans if start <= at <= end), default=0) for at in (began, ended)]
-    return min(rounds) + 1
+def owing(record: JobRecord, run: RunRecord) -> JobRecord:
+    """The job once a run of it has been skipped by a guard, or has started and so taken what was owed."""
+    return _owes(record, run) if run.guard else replace(record, owed=())
+
+
+def _owes(record: JobRecord, run: RunRecord) -> JobRecord:
+    return replace(record, owed=_merged(record.owed, run.paths)) if record.job.watch else record
 
 
 def may_write(job: Job) -> bool:
@@ -102,13 +108,15 @@ def after_run(
 ) -> tuple[JobRecord, RunRecord | None]:
     """The job as it then stands, and the retry if there is one. A usage limit is not the job's failure."""
     job = record.job
+    if (run.state == "interrupted" or limited) and not run.message:
+        record = _owes(record, run)
     if run.state not in FAILURES:
         return replace(record, failures=0) if run.state == "passed" else record, None
     # A prompt that may have arrived is never sent again unasked.
     if run.attempt <= job.retries and not record.paused and not run.message:
         wait = min(seconds(job.backoff, BACKOFF) * 2 ** (run.attempt - 1), LONGEST_BACKOFF)
         again = RunRecord(job=run.job, name=run.name, trigger="retry", due=now + wait, not_before=now + wait)
-        return record, replace(again, paths=run.paths, round=run.round, attempt=run.attempt + 1)
+        return record, replace(again, paths=run.paths, causes=run.causes, attempt=run.attempt + 1)
     if limited:
         return record, None
     record = replace(record, failures=record.failures + 1)
@@ -145,6 +153,8 @@ def redefined(before: JobRecord, new: JobRecord) -> JobRecord:
     record = replace(before, job=job, session=new.session, to_agent=new.to_agent)
     if (old.cron, old.tz, old.every, old.until) != (job.cron, job.tz, job.every, job.until):
         record = replace(record, through=max(before.through, new.through))
+    if (old.watch, old.glob) != (job.watch, job.glob):
+        record = replace(record, owed=())
     if old.every != job.every:
         record = replace(record, anchor=new.anchor)
     if not job.continue_ or (old.harness, old.cwd) != (job.harness, job.cwd):

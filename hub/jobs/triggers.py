@@ -26,7 +26,6 @@ class Trigger(Actor):
     def __init__(self, office: Office, key: str, claims: Claims, fire: Fire) -> None:
         self._office, self._key, self._claims, self._fire = office, key, claims, fire
         self._settled = trio.Event()
-        self._round = 0  # Of the last burst.
 
     async def run(self, serve: Serve) -> None:
         async with trio.open_nursery() as tasks:
@@ -95,20 +94,17 @@ class Trigger(Actor):
         office = self._office
         if not (record := office.jobs.get(self._key)):
             return
-        running = [run for run in office.active.values() if run.started and run.job in office.jobs]
-        writers = [*office.writers, *(run for run in running if policy.may_write(office.jobs[run.job].job))]
-        self._round = 1 if burst.while_down else policy.round_of(burst.began, burst.ended, writers, self._round)
-        await self._fire(
-            RunRecord(
-                job=record.id,
-                name=record.name,
-                trigger="watch",
-                due=time.time(),
-                note="the changes were made while Roost was stopped" if burst.while_down else "",
-                paths=await trio.to_thread.run_sync(lambda: tuple(sorted(burst.changes))),
-                round=self._round,
-            )
+        causes, rounds = office.loops.judge(record.id, record.job, burst)
+        run = RunRecord(
+            job=record.id,
+            name=record.name,
+            trigger="watch",
+            due=time.time(),
+            note="the changes were made while Roost was stopped" if burst.while_down else "",
+            paths=await trio.to_thread.run_sync(lambda: tuple(sorted(burst.changes))),
+            causes=causes,
         )
+        await self._fire(policy.looped(run, rounds, time.time()) if rounds else run)
 
 
 def _first(group: BaseException) -> str:

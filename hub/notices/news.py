@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from hub.sessions.board import Event
 from hub.sessions.status import NEEDS_A_PERSON
-from hub.settings.declared import DAILY_SPEND
+from hub.store.jobs import Guard
 from hub.text import plain
 
 QUICK_RUN = 10  # Seconds. A run that ends sooner is told of once, by its end.
@@ -18,8 +18,7 @@ _RUN_ENDS = {
     "interrupted": "was interrupted",
     "missed": "missed its time",
 }
-# Words in the reason for a skip. Other skips are routine: an overlap, or nothing to do.
-_GRAVE_SKIPS = ("stopped a loop", DAILY_SPEND.name)
+_GRAVE_GUARDS: tuple[Guard, ...] = ("loop", "spending")  # Other skips are routine: an overlap, or nothing to do.
 _NEEDS = {"blocked": "is waiting for you", "limited": "hit a usage limit", "error": "stopped on an error"}
 _MISHAPS = {"unconfirmed": "is unconfirmed", "failed": "failed", "expired": "expired"}
 
@@ -54,7 +53,7 @@ def notice_of(event: Event, *, watched: bool = False, failed: bool = False) -> N
             return Notice(f"Job {name} {_RUN_ENDS[state]}{cause}", detail, trouble=state != "passed")
         case "run" if state == "running" and cause:
             return Notice(f"Job {name} started{cause}", detail, trouble=False, subject=subject, wait=QUICK_RUN)
-        case "run" if state == "skipped" and any(words in detail for words in _GRAVE_SKIPS):
+        case "run" if event.get("guard") in _GRAVE_GUARDS:
             return Notice(f"Job {name} was kept from running", detail)
         case "job" if state == "paused" and detail:
             return Notice(f"Job {name} paused itself", detail)

@@ -11,6 +11,7 @@ from schedules.trees import Kind
 
 OverlapRule = Literal["skip", "queue", "replace"]
 Trigger = Literal["cron", "catch-up", "watch", "manual", "retry"]
+Guard = Literal["overlap", "loop", "spending"]
 RunState = Literal["waiting", "running", "passed", "failed", "skipped", "missed", "timed-out", "interrupted"]
 
 
@@ -61,6 +62,7 @@ class JobRecord(Struct, frozen=True, kw_only=True):
     to_agent: bool = False
     paused: str = ""  # Why.
     failures: int = 0  # In a row.
+    owed: tuple[str, ...] = ()  # Changed paths that no run has dealt with. The next to start takes them.
     conversation: str | None = None
     used: tuple[Usage, ...] = ()  # In that conversation so far.
 
@@ -73,9 +75,10 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     due: float
     state: RunState = "waiting"
     reason: str = ""
+    guard: Guard | None = None  # That skipped it.
     note: str = ""  # Why it began late.
     paths: tuple[str, ...] = ()
-    round: int = 0  # How many runs in a row have set off the next by changing files, this one included.
+    causes: tuple[str, ...] = ()  # The jobs whose runs seem to have led to it by changing files, in order.
     attempt: int = 1
     not_before: float = 0
     started: float | None = None

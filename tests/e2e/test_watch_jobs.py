@@ -1,6 +1,7 @@
 """Jobs that fire when files change."""
 
 import os
+from itertools import pairwise
 
 from tests.support.jobs import Job
 from tests.support.roost import eventually
@@ -52,6 +53,43 @@ def test_a_job_that_sets_itself_off_stops_and_stays_armed(roost):
     assert "loop" in job.has(*loop)[3]["reason"]
     file.write_text("second")
     job.has(*loop * 2)
+
+
+def test_a_change_that_was_taken_for_a_loop_is_given_to_the_next_run_even_after_a_restart(roost):
+    script = 'case "$ROOST_PATHS" in *last|"") ;; *) mktemp ./XXXXXX;; esac'
+    job = Job(roost, "job", "--watch", ".", *QUICK, "--", "sh", "-c", script)
+    (roost.project / "first").touch()
+    loop = ["passed"] * 3 + ["skipped"]
+    skipped = job.has(*loop)[3]["paths"]
+    roost.run("daemon", "restart")
+    (roost.project / "last").touch()
+    assert job.has(*loop, "passed")[4]["paths"] == [*skipped, str(roost.project / "last")]
+    job.run("--wait")
+    assert job.runs[5]["paths"] == []
+
+
+def test_a_person_may_save_during_each_run_of_a_command_that_has_been_seen_to_write_nothing(roost):
+    (folder := roost.project / "src").mkdir()
+    script = '[ -z "$ROOST_PATHS" ] || until rm go; do sleep 0.05; done'
+    job = Job(roost, "job", "--watch", "src", *QUICK, "--", "sh", "-c", script)
+    job.run("--wait")
+    (folder / "f").write_text("first")
+    for number in range(1, 6):
+        job.has(*["passed"] * number, "running")
+        (folder / "f").write_text(str(number))
+        job.has(*["passed"] * number, "running", "waiting")
+        (roost.project / "go").touch()
+
+
+def test_a_line_of_jobs_that_each_set_off_the_next_is_no_loop(roost):
+    for name in "abcdef":
+        (roost.project / name).touch()
+    *_, last = (
+        Job(roost, own, "--watch", own, *QUICK, "--", "sh", "-c", f"echo more >> {following}")
+        for own, following in pairwise("abcdef")
+    )
+    (roost.project / "a").write_text("first")
+    last.has("passed")
 
 
 def test_two_jobs_that_set_each_other_off_stop(roost):

@@ -69,28 +69,26 @@ def test_a_replacement_inherits_the_paths_of_those_it_replaces():
 
 
 def test_changes_join_the_follow_up_and_an_outside_one_begins_the_rounds_again():
-    active = [run("1", "running"), run("2", paths=("a",), round=3)]
-    (joined,), _ = policy.on_firing(Job(watch="/src"), run(paths=("b", "a"), round=1), active, NOW)
-    assert (joined.id, joined.paths, joined.round) == ("2", ("a", "b"), 1)
+    active = [run("1", "running"), run("2", paths=("a",), causes=("j", "j"))]
+    (joined,), _ = policy.on_firing(Job(watch="/src"), run(paths=("b", "a")), active, NOW)
+    assert (joined.id, joined.paths, joined.causes) == ("2", ("a", "b"), ())
 
 
-def test_the_fourth_round_is_stopped():
-    states = [policy.on_firing(Job(watch="/src"), run(round=number), [], NOW).runs[0].state for number in (3, 4)]
-    assert states == ["waiting", "skipped"]
+def test_paths_that_a_guard_skipped_go_to_the_next_run_that_starts_and_to_no_later_one():
+    job = record(watch="/src", overlap="skip")
+    (skipped,), _ = policy.on_firing(job.job, run(paths=("a",)), [run("1", "running")], NOW)
+    job = policy.owing(policy.owing(job, skipped), policy.looped(run(paths=("b",)), 3, NOW))
+    started = policy.started(run(paths=("c", "b")), job, None, NOW)
+    assert (started.paths, policy.owing(job, started).owed) == (("a", "b", "c"), ())
+    assert policy.redefined(job, record(watch="/other")).owed == ()
 
 
 @pytest.mark.parametrize(
-    ("began", "ended", "number"),
-    [(11, 19, 3), (11, 20.1, 3), (9, 15, 1), (15, 25, 1), (25, 26, 1), (31, 99, 2), (15, 35, 2)],
+    ("state", "limited", "owed"),
+    [("interrupted", False, ("a",)), ("failed", True, ("a",)), ("failed", False, ()), ("skipped", False, ())],
 )
-def test_only_a_burst_that_began_and_ended_during_runs_is_their_next_round(began, ended, number):
-    writers = [run(started=10, ended=20, round=2), run(started=30, round=1), run(round=3)]
-    assert policy.round_of(began, ended, writers) == number
-
-
-def test_a_change_right_after_a_stopped_loop_comes_from_outside():
-    writers = [run(started=10, ended=20, round=3)]
-    assert [policy.round_of(20.1, 20.1, writers, last_round) for last_round in (3, 4)] == [4, 1]
+def test_a_run_that_did_not_get_to_its_paths_leaves_them_to_the_next(state, limited, owed):
+    assert after(record(watch="/src"), run("1", state, paths=("a",)), limited)[0].owed == owed
 
 
 def test_an_agent_that_may_only_read_sets_nothing_off():
@@ -162,6 +160,6 @@ def test_an_edit_keeps_what_it_does_not_touch():
 
 
 def test_a_run_that_was_held_says_so():
-    assert policy.started(run(), Job(), "no room", NOW + 0.5).note == ""
-    late = policy.started(run(), Job(timeout="5m"), "no room", NOW + 60)
+    assert policy.started(run(), record(), "no room", NOW + 0.5).note == ""
+    late = policy.started(run(), record(timeout="5m"), "no room", NOW + 60)
     assert (late.note, late.deadline) == ("held for 1m: no room", NOW + 360)
