@@ -176,7 +176,7 @@ async def _described(call: Call, record: JobRecord, catalog: Catalog | None = No
     job, zone = record.job, definition.zone(record.job, call.zone())
     meaning = definition.trigger_in_words(record)
     may = definition.action_in_words(job, catalog or await call.office.catalog(job))
-    firings = [*islice(definition.firings(record, time.time()), 3)]
+    firings = [*islice(definition.coming(record, time.time()), 3)]
     lacking = await _lacking(call, job)
 
     lines = [f"{record.name}: {meaning}"]

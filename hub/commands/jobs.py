@@ -85,10 +85,11 @@ async def next_firings(
     if from_ and not 1970 < from_.year < 3000:
         raise BadUsage("--from must be between 1971 and 2999")
     zone = definition.zone(record.job, call.zone())
-    start = from_.replace(tzinfo=from_.tzinfo or zone).timestamp() if from_ else time.time()
-    times = await trio.to_thread.run_sync(
-        lambda: [iso(each, zone) for each in islice(definition.firings(record, start), count)]
-    )
+    if from_:
+        firings = definition.firings(record, from_.replace(tzinfo=from_.tzinfo or zone).timestamp())
+    else:
+        firings = definition.coming(record, time.time())
+    times = await trio.to_thread.run_sync(lambda: [iso(each, zone) for each in islice(firings, count)])
     return Reply(times, times)
 
 
@@ -170,7 +171,10 @@ async def pause(call: Call, name: JobName) -> Reply:
 @command("job resume", "roost job resume triage", repeatable=True)
 async def resume(call: Call, name: JobName) -> Reply:
     """Arm a paused job again. What would have fired in between is not made up for."""
-    if trigger := await call.office.foreman.ask(Foreman.pause, call.office.named(name).id, ""):
+    record = call.office.named(name)
+    if not record.paused:
+        await call.office.foreman.ask(Foreman.rewind, record.id)
+    if trigger := await call.office.foreman.ask(Foreman.pause, record.id, ""):
         await trigger.ask(Trigger.trouble, timeout=math.inf)
     row = call.office.job_row(call.office.named(name), call.zone())
     return Reply(row, plain(row["reason"]) if row["state"] in ("troubled", "ended") else "")

@@ -101,7 +101,7 @@ class JobsTab:
 
     async def _facts(self, record: JobRecord) -> tuple[tuple[str, str], ...]:
         call, job = self._call, record.job
-        firings = await trio.to_thread.run_sync(lambda: [*islice(definition.firings(record, time.time()), 3)])
+        firings = await trio.to_thread.run_sync(lambda: [*islice(definition.coming(record, time.time()), 3)])
         try:
             does = definition.action_in_words(job, await self.office.catalog(job))
         except Refused as refusal:  # Its harness has changed or gone.

@@ -209,6 +209,11 @@ def firings(record: JobRecord, after: float) -> Iterator[float]:
         after = instant
 
 
+def coming(record: JobRecord, now: float) -> Iterator[float]:
+    """Its firings from now on, less those that were claimed before the clock was set back."""
+    return firings(record, max(now, record.through))
+
+
 def zone(job: Job, otherwise: tzinfo | None) -> tzinfo | None:
     return ZoneInfo(job.tz) if job.tz else otherwise
 

@@ -98,6 +98,12 @@ class Foreman(Actor):
             self._tell_of(record, "paused" if why else "armed")
         return self._triggers.get(key)
 
+    async def rewind(self, key: str) -> None:
+        """Only a person can say that the clock was wrong before it was set back, and is not wrong now."""
+        if (record := self._office.jobs.get(key)) and policy.is_ahead(record, now := time.time()):
+            await self._save([], replace(record, through=now, anchor=min(record.anchor, now)))
+            await self._arm(key)
+
     async def _drop_waiting(self, record: JobRecord, why: str) -> None:
         waiting = [run for run in self._office.active_of(record.id) if run.state == "waiting"]
         await self._save([policy.over(run, "skipped", why, time.time()) for run in waiting], record)

@@ -15,7 +15,7 @@ from actors import Ref, Refused, Supervisor
 from harnesses.catalog import Catalog, shipped
 from hub.jobs.definition import ends, zone
 from hub.jobs.loops import Loops
-from hub.jobs.policy import may_write
+from hub.jobs.policy import is_ahead, may_write
 from hub.outbox.post import Post
 from hub.sessions.environment import login_environment
 from hub.sessions.keeper_link import RUN_PREFIX, KeeperLink
@@ -102,6 +102,9 @@ class Office:
             return "paused", record.paused
         if runs := self.active_of(record.id):
             return runs[0].state, self.reason_of(runs[0])
+        if is_ahead(record, time.time()):
+            used = f"its times up to {datetime.fromtimestamp(record.through):%Y-%m-%d %H:%M} are used up"
+            return "troubled", f"the clock was set back, and {used}; `roost job resume` lets them fire again"
         if time.time() > ends(record.job) or (not record.job.watch and self.next.get(record.id, 0) > ends(record.job)):
             return "ended", "its end date has come"
         return ("troubled", trouble) if (trouble := self.troubles.get(record.id)) else ("armed", "")

@@ -11,6 +11,7 @@ from hub.store.jobs import Guard, Job, JobRecord, RunRecord, RunState
 from schedules.durations import spell_duration
 
 ON_TIME = 5  # Seconds. A slot that is older is caught up with.
+SET_BACK = 60  # Seconds. A smaller step of the clock is not worth telling of.
 MISSED_LISTED = 50
 MOST_QUEUED = 20
 LONGEST_BACKOFF = 6 * 3600
@@ -54,6 +55,11 @@ def for_slots(record: JobRecord, count: int, latest: Sequence[float], now: float
     if missed and (unlisted := count - len(latest)):
         missed[0] = replace(missed[0], reason=f"{why}, as it was for {unlisted:,} slots before this")
     return [*missed, last]
+
+
+def is_ahead(record: JobRecord, now: float) -> bool:
+    """Whether times that are yet to come have been claimed."""
+    return not record.job.watch and record.through > now + SET_BACK
 
 
 class Overlap(NamedTuple):

@@ -196,7 +196,7 @@ async def upcoming(office: Office, until: float, zone: tzinfo) -> list[Row]:
         job = record.job
         return (
             (instant, "job", record.name, job.prompt or " ".join(job.command))
-            for instant in definition.firings(record, now)
+            for instant in definition.coming(record, now)
         )
 
     def first() -> list[Row]:

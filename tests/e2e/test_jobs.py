@@ -56,6 +56,19 @@ def test_after_sleep_there_is_one_catch_up_and_the_rest_are_missed(roost):
     assert job.has("missed", "missed", "passed", "passed")[3]["trigger"] == "cron"
 
 
+@pytest.mark.parametrize("trigger", [("--cron", "@hourly", "--tz", "UTC"), ("--every", "1h")])
+def test_a_job_that_waits_for_a_clock_that_was_set_back_says_so_and_can_be_resumed(roost, trigger):
+    clock = Clock(roost, at(20, 30))
+    job = Job(roost, "job", *trigger, "--", "true")
+    clock.set(at(9, 30))
+    assert "the clock was set back" in roost.run("report").stdout
+    assert roost.json("job", "next", "job")[0] == job.row["next"] > at(20, 30).isoformat()
+    assert roost.json("report", "--next", "3h") == []
+    assert roost.json("job", "resume", "job")["state"] == "armed"
+    clock.set(at(10, 45))
+    job.has("passed")
+
+
 def test_a_long_absence_is_summed_up(roost):
     clock = Clock(roost, at(0))
     job = Job(roost, "often", "--cron", "* * * * *", "--", "true")
