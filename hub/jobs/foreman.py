@@ -110,15 +110,15 @@ class Foreman(Actor):
 
     async def _arm(self, key: str, *, afresh: bool = False) -> None:
         office = self._office
-        if ref := self._triggers.pop(key, None):
-            await office.triggers.ask(Supervisor.remove, ref)
+        if earlier := self._triggers.pop(key, None):
+            await office.triggers.ask(Supervisor.remove, earlier)
         for facts in (office.next, office.troubles):
             facts.pop(key, None)
         if afresh:
             await trio.to_thread.run_sync(discard, office.snapshot(key))
         if (record := office.jobs.get(key)) and not record.paused:
             self._triggers[key] = ref = Ref[Trigger](f"job {record.name}")
-            make = partial(Trigger, office, key, self._claims, self._line_to(Foreman.fire))
+            make = partial(Trigger, office, key, self._claims, self._line_to(Foreman.fire), edited=bool(earlier))
             await office.triggers.tell(Supervisor.add, Child(ref, make, budget=NEVER_GIVE_UP))
 
     def _line_to(self, method: Callable[..., Awaitable[object]]) -> Callable[..., Awaitable[object]]:

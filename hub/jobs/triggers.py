@@ -23,9 +23,10 @@ Fire = Callable[[RunRecord], Awaitable[object]]
 
 
 class Trigger(Actor):
-    def __init__(self, office: Office, key: str, claims: Claims, fire: Fire) -> None:
+    def __init__(self, office: Office, key: str, claims: Claims, fire: Fire, *, edited: bool) -> None:
         self._office, self._key, self._claims, self._fire = office, key, claims, fire
         self._settled = trio.Event()
+        self._found = f"the changes were made {'before the job was edited' if edited else 'while Roost was stopped'}"
 
     async def run(self, serve: Serve) -> None:
         async with trio.open_nursery() as tasks:
@@ -100,7 +101,7 @@ class Trigger(Actor):
             name=record.name,
             trigger="watch",
             due=time.time(),
-            note="the changes were made while Roost was stopped" if burst.while_down else "",
+            note=self._found if burst.while_down else "",
             paths=await trio.to_thread.run_sync(lambda: tuple(sorted(burst.changes))),
             causes=causes,
         )

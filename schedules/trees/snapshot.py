@@ -29,7 +29,7 @@ class Snapshot:
     def __init__(self, file: Path, watched: Watched) -> None:
         self.file, self.draft = file, file.with_name(file.name + ".new")
         self.entries: dict[str, Entry] = {}
-        identity = ascii((FORMAT, *watched._replace(debounce=float(watched.debounce))))
+        identity = ascii((FORMAT, *watched._replace(debounce=1.0)))  # Another debounce watches the same files.
         self._identity = hashlib.sha256(identity.encode()).digest()
         self._unsaved: dict[str, None] = {}
         self._records = 0

@@ -130,6 +130,14 @@ def test_changes_while_the_daemon_is_down_count_and_those_during_a_pause_do_not(
     assert names(job.has("passed", "passed")[1]) == ["after"]
 
 
+def test_a_change_that_waits_out_its_debounce_is_not_lost_to_an_edit(roost):
+    job = Job(roost, "job", "--watch", ".", "--debounce", "10m", "--", "true")
+    (roost.project / "saved").touch()
+    roost.run("job", "edit", "job", *QUICK)
+    (run,) = job.has("passed")
+    assert (names(run), run["reason"]) == (["saved"], "the changes were made before the job was edited")
+
+
 def test_a_watch_that_cannot_be_had_is_refused_when_it_is_added(roost):
     roost.env |= roost.patched(
         "import actors, schedules.trees\n"
