@@ -24,8 +24,9 @@ FILE = "conversation"
 PARTS = (*SECTIONS, FILE)
 LONGEST_GOAL = 20_000
 SMALLEST_ROOM = 30
-# Of the room, for files, errors and the like, if the user's own words cannot all be kept anyway.
-ESSENTIAL_SHARE = 0.4
+# Of the room, for files, errors and the like, if the user's own words cannot all be kept anyway, or if they are so many
+# that most must be about steps long past.
+ESSENTIAL_SHARE, MANY_PROMPTS = 0.4, 100
 _LONGEST_LEFT_OUT = "999 of 9999 instructions; " * 5 + "parts of 999 others"
 
 
@@ -88,8 +89,10 @@ def _from_notes(
     pack.room += needed if wishes.goal_is_extra else 0
     if pack.room < needed or (goal and not pack.add(Piece("goal", 0, goal, LONGEST_GOAL))):
         raise _too_small(wishes, needed - pack.room, "the goal")
-    if "instructions" not in wishes.without and choice.size_of_instructions > pack.room:
-        pack.fill(choice.essentials(), spare=int(pack.room * (1 - ESSENTIAL_SHARE)))
+    for_words = int(pack.room * (1 - ESSENTIAL_SHARE))
+    too_much = for_words if choice.totals["instructions"] > MANY_PROMPTS else pack.room
+    if "instructions" not in wishes.without and choice.size_of_instructions > too_much:
+        pack.fill(choice.essentials(), spare=for_words)
     for pieces in (*choice.instructions(), choice.essentials(), *choice.the_rest()):
         pack.fill(pieces)
     totals = {name: total for name, total in choice.totals.items() if name not in wishes.without}

@@ -42,7 +42,7 @@ def press(window, keys, then):
 
 
 def test_a_preview_and_then_a_target_and_the_next_time_only_what_is_new(roost, window, target):
-    press(window, PREFIX + "h", r"About \d+ tokens, 1 secret masked")
+    press(window, PREFIX + "h", r"About \d+ tokens, 2 secrets masked")
     window.expect(r"Push with \[masked\]")
     press(window, "\r", "Hand over to")
     window.send("\r")
