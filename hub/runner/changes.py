@@ -13,6 +13,9 @@ from itertools import islice
 GIT_WITHIN = 20
 MOST_FILES = 5000  # Outside a repository. In a larger folder, what changed is not worked out.
 MOST_NAMED = 500
+LARGEST_STAGED = 4 << 20  # Git takes seconds over a data set, at every run. Past this, size and time decide.
+
+Stamps = dict[str, tuple[int, int]]
 
 
 class Unknown(Exception):
@@ -24,7 +27,8 @@ class Changes:
         """Take note of the working folder as it is now."""
         self._scratch, self._env = scratch, {**os.environ, "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0"}
         self._in_git = False
-        self._files: dict[str, tuple[int, int]] | None = None
+        self._files: Stamps | None = None
+        self._large: Stamps = {}
         try:
             self._stage_copy()
             self._in_git = True
@@ -44,10 +48,16 @@ class Changes:
             shutil.copy2(index, self._scratch)  # With its time, by which Git knows which entries to doubt.
         self._env["GIT_INDEX_FILE"] = os.path.join(self._scratch, "index")
         self._env["GIT_OBJECT_DIRECTORY"] = os.path.join(self._scratch, "objects")
-        self._stage()
+        self._large = self._stage()
 
-    def _stage(self) -> None:
-        self._git("-c", "core.splitIndex=false", "add", "--all", "--ignore-errors", ".", may_fail=True)
+    def _stage(self) -> Stamps:
+        """Returns the files that were left out for their size."""
+        dirty = _names(self._git("ls-files", "-z", "--modified", "--others", "--exclude-standard"))
+        large = {name: stamp for name, stamp in _stamps(dirty).items() if stamp[1] > LARGEST_STAGED}
+        if dirty:
+            add = ("--no-literal-pathspecs", "-c", "core.splitIndex=false", "add", "--all", "--ignore-errors", ".")
+            self._git(*add, *(f":(exclude,literal){name}" for name in large), may_fail=True)
+        return large
 
     def uncommitted(self, paths: Sequence[str]) -> bytes:
         """New files included. With no paths, or very many, the whole folder's."""
@@ -64,16 +74,16 @@ class Changes:
         try:
             if self._in_git:
                 before = self._git("write-tree").decode().strip()
-                self._stage()
-                names = self._diff("--name-only", "--no-renames", "-z", before).split(b"\0")[:-1]
-                return [*map(os.fsdecode, names)], self._diff(before) if names else b""
+                large = _differing(self._large, self._stage())
+                names = _names(self._diff("--name-only", "--no-renames", "-z", before))
+                return sorted({*names, *large}), self._diff(before) if names else b""
         except Unknown:
             return None, b""
         finally:
             shutil.rmtree(self._scratch, ignore_errors=True)
         if self._files is None or (now := _files()) is None:
             return None, b""
-        return sorted({name for name, _ in self._files.items() ^ now.items()}), b""
+        return sorted(_differing(self._files, now)), b""
 
     def _diff(self, *arguments: str) -> bytes:
         return self._git("diff", "--cached", "--relative", "--no-color", "--no-ext-diff", *arguments)
@@ -97,13 +107,24 @@ def _resolved(path: str) -> str:
     return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
 
 
-def _files() -> dict[str, tuple[int, int]] | None:
+def _names(listing: bytes) -> list[str]:
+    return os.fsdecode(listing).split("\0")[:-1]
+
+
+def _differing(before: Stamps, after: Stamps) -> set[str]:
+    return {name for name, _ in before.items() ^ after.items()}
+
+
+def _files() -> Stamps | None:
     found = (os.path.join(folder, name) for folder, folders, names in os.walk(".") for name in (*names, *folders))
     if len(paths := [*islice(found, MOST_FILES + 1)]) > MOST_FILES:
         return None
-    files = {}
+    return _stamps([path[2:] for path in paths if not os.path.isdir(path)])
+
+
+def _stamps(paths: Sequence[str]) -> Stamps:
+    stamps = {}
     for path in paths:
         with suppress(OSError):
-            if not os.path.isdir(path):
-                files[path[2:]] = (stat := os.lstat(path)).st_mtime_ns, stat.st_size
-    return files
+            stamps[path] = (stat := os.lstat(path)).st_mtime_ns, stat.st_size
+    return stamps

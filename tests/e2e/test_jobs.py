@@ -300,6 +300,19 @@ def test_the_report_tells_what_a_run_changed_and_masks_secrets(roost):
     assert "exit code 1: [masked] [masked]" in report
 
 
+def test_large_files_do_not_hold_a_run_up_and_are_listed_only_if_it_changed_them(roost):
+    git(roost, "init", "-q")
+    (folder := roost.project / "sub").mkdir()
+    for name in ("data *", "grown", "gone"):
+        with (folder / name).open("w") as file:
+            file.truncate(20 << 30)  # It takes no room, and would take Git minutes.
+    script = "echo more >> grown; rm gone; echo new > 'data 2'"
+    job = Job(roost, "job", *RARELY, "--cwd", "sub", "--timeout", "15", "--", "sh", "-c", script)
+    job.run("--wait")
+    assert job.has("passed")[0]["changed"] == ["data 2", "gone", "grown"]
+    assert "+new" in roost.run("job", "logs", "job", "--diff").stdout
+
+
 def test_the_report_reaches_back_to_the_last_time_that_fits(roost):
     def since(text):
         return datetime.fromisoformat(roost.json("report", "--since", text, env={"TZ": "UTC"})["since"])
