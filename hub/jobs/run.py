@@ -33,8 +33,8 @@ from schedules.durations import spell_duration
 from schedules.times import find_reset, zone_of
 
 STORE_RETRY = 5
-# Nobody is there to page, and a log holds no colours.
-UNATTENDED = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0"}
+# Nobody is there to page, and a log holds no colours. What Python holds back from a pipe would be lost to a timeout.
+UNATTENDED = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "PYTHONUNBUFFERED": "1"}
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):

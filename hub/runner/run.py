@@ -1,5 +1,6 @@
 """One run: its check, then its command or its agent, then what changed."""
 
+import errno
 import json
 import os
 import signal
@@ -12,6 +13,7 @@ from hub.runner import DIFF, LOG, ORDER, PATHS, RESULT, placeholders, setup
 from hub.runner.changes import Changes
 from hub.runner.child import Child
 from hub.runner.log import Log
+from hub.text import without_escapes
 
 Result = dict[str, Any]
 
@@ -74,7 +76,8 @@ class Runner:
         try:
             result = self._check(env) or self._act(env, prompt)
         except OSError as error:
-            result = {"state": "failed", "reason": f"cannot run {error.filename or 'it'}: {error.strerror}"}
+            remedy = "; a script needs a first line such as #!/bin/sh" * (error.errno == errno.ENOEXEC)
+            result = {"state": "failed", "reason": f"cannot run {error.filename or 'it'}: {error.strerror}{remedy}"}
         if self._stopped and result["state"] != "passed":
             result |= {"state": "interrupted", "reason": "it was ended by a signal", "limited": False}
         return result | self._what_changed(changes) | {"prompt": prompt}
@@ -124,7 +127,7 @@ class Runner:
         self._last_words = (self._last_words + data)[-LAST_WORDS:]
 
     def _said(self) -> str:
-        return without(self._last_words.decode(errors="replace"), self._secrets)
+        return without(without_escapes(self._last_words.decode(errors="replace")), self._secrets)
 
     def _last_line(self) -> str:
         return self._said().strip().rpartition("\n")[2].strip()[:200]

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -259,6 +260,25 @@ def test_a_log_is_live_capped_and_harmless(roost):
     assert rest.endswith("end\n")
     assert "bytes left out" in rest
     assert len(rest) < 2_200_000
+
+
+def test_a_python_scripts_log_is_live(roost):
+    job = Job(roost, "job", *RARELY, "--", sys.executable, "-c", "import signal; print('begun'); signal.pause()")
+    job.run()
+    eventually(lambda: roost.run("job", "logs", "job").stdout == "begun\n")
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        ("#!/bin/sh\nprintf '10%%\\r\\033[31m3 errors\\033[0m\\n\\033[0m'; exit 1", "exit code 1: 3 errors"),
+        ("true", "a script needs a first line such as #!/bin/sh"),
+    ],
+)
+def test_a_failures_reason_is_readable(roost, script, reason):
+    (file := roost.project / "script").write_text(script)
+    file.chmod(0o755)
+    assert reason in Job(roost, "job", *RARELY, "--", "./script").run("--wait").stderr
 
 
 def test_a_runs_files_are_private_and_its_command_has_its_makers_umask(roost):
