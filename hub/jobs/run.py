@@ -23,7 +23,7 @@ from hub.jobs.definition import agent_line, zone
 from hub.jobs.office import Office, iso
 from hub.masking import masked
 from hub.runner import ORDER, RESULT
-from hub.sessions.environment import session_environment
+from hub.sessions.environment import OWNER_VARIABLE, session_environment
 from hub.sessions.keeper_link import RUN_PREFIX, KeeperLink, Program
 from hub.store.jobs import JobRecord, RunRecord, RunState
 from hub.wire.frames import Frame
@@ -169,7 +169,7 @@ class Run(Actor):
         return {
             "argv": [sys.executable, "-I", "-m", "hub.runner", str(folder)],
             "cwd": job.cwd,
-            "env": env | added,
+            "env": env | added | {OWNER_VARIABLE: self._services.home.folder},
             "size": (80, 24),
             "umask": 0o077,  # For the runner's own files.
             "open_files": record.open_files,

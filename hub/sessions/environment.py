@@ -26,6 +26,7 @@ from hub.wire import VERSION
 log = logging.getLogger(__name__)
 
 SESSION_VARIABLE, SHELF_VARIABLE = "ROOST_SESSION", "ROOST_SHELF"
+OWNER_VARIABLE = "ROOST_OWNER"  # In a run, the state folder of its Roost, since each numbers its runs from 1.
 LOGIN_WITHIN = 10
 
 _MARK = "roost-environment:"
@@ -43,7 +44,7 @@ class Surroundings:
 
 
 def outside_any_session(env: Mapping[str, str], catalog: Catalog | None = None) -> dict[str, str]:
-    ours = SESSION_VARIABLE, SHELF_VARIABLE, HOOKS_VARIABLE, *WORKTREE_VARIABLES
+    ours = SESSION_VARIABLE, OWNER_VARIABLE, SHELF_VARIABLE, HOOKS_VARIABLE, *WORKTREE_VARIABLES
     return {name: value for name, value in without_markers(env, catalog).items() if name not in ours}
 
 

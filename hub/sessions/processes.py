@@ -9,19 +9,21 @@ from contextlib import suppress
 import psutil
 import trio
 
-from hub.sessions.environment import SESSION_VARIABLE
+from hub.sessions.environment import OWNER_VARIABLE, SESSION_VARIABLE
 
 LOOK_EVERY = 0.01
 KILL_ROUNDS = 5  # A process may fork between being found and being killed.
 CLOCK_SLACK = 60  # Start times are worked out from the boot time, which moves when the clock is set.
 
 
-async def end_trees(leaders: Mapping[str, int | None], since: float, spared: Collection[int], grace: float) -> None:
+async def end_trees(
+    owner: str, leaders: Mapping[str, int | None], since: float, spared: Collection[int], grace: float
+) -> None:
     """`leaders` has each session's id, with its program's pid if that still runs. None began before `since`."""
     signals = [signal.SIGHUP, signal.SIGTERM, signal.SIGCONT]
     found: list[psutil.Process] = []
     for _ in range(KILL_ROUNDS):
-        found = await trio.to_thread.run_sync(_members, leaders, since, spared, found)
+        found = await trio.to_thread.run_sync(_members, owner, leaders, since, spared, found)
         if not found:
             return
         for number in signals:
@@ -40,8 +42,12 @@ def _runs(process: psutil.Process) -> bool:
     return False
 
 
+def _session_of(env: Mapping[str, str], owner: str) -> str | None:
+    return env.get(SESSION_VARIABLE) if env.get(OWNER_VARIABLE, owner) == owner else None
+
+
 def _members(
-    leaders: Mapping[str, int | None], since: float, spared: Collection[int], known: list[psutil.Process]
+    owner: str, leaders: Mapping[str, int | None], since: float, spared: Collection[int], known: list[psutil.Process]
 ) -> list[psutil.Process]:
     children: dict[int, list[psutil.Process]] = defaultdict(list)
     pending, pids = list(known), set(leaders.values())
@@ -50,7 +56,7 @@ def _members(
             process = psutil.Process(pid)
             children[process.ppid()].append(process)
             recent = process.create_time() > since - CLOCK_SLACK
-            if os.getsid(pid) in pids or (recent and process.environ().get(SESSION_VARIABLE) in leaders):
+            if os.getsid(pid) in pids or (recent and _session_of(process.environ(), owner) in leaders):
                 pending.append(process)
     members = {}
     while pending:

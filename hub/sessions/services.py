@@ -73,7 +73,7 @@ class Services:
             key: programs[key].pid if key in programs and not programs[key].ended.is_set() else None for key in keys
         }
         ours = [os.getpid(), int((self.home.holder("keeper") or {}).get("pid", 0))]
-        await end_trees(leaders, since, ours, self.settings.read(os.environ)[CLOSE_GRACE])
+        await end_trees(self.home.folder, leaders, since, ours, self.settings.read(os.environ)[CLOSE_GRACE])
 
     async def catalog(self, folder: str | None) -> Catalog:
         """Roost's harnesses, the person's, and those of the project that a folder is in, if that is trusted."""

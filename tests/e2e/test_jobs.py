@@ -11,7 +11,7 @@ import pytest
 from hub.wire import background
 from tests.support.agent import Agent
 from tests.support.jobs import RARELY, Clock, Job, at, git
-from tests.support.roost import alive, eventually
+from tests.support.roost import Roost, alive, eventually
 
 GATED = ("sh", "-c", "echo $$ >> pids; until [ -e go ]; do sleep 0.05; done")
 
@@ -197,6 +197,18 @@ def test_a_timeout_ends_the_whole_tree(roost):
     started = pids(roost, 2)
     job.has("timed-out")
     assert not any(map(alive, started))
+
+
+def test_ending_a_run_spares_the_run_with_the_same_number_in_another_roost(roost, tmp_path):
+    with Roost(tmp_path / "other") as other:
+        own, others = (Job(each, "job", *RARELY, "--", *GATED) for each in (roost, other))
+        for job in (own, others):
+            job.run()
+            pids(job.roost, 1)
+        roost.run("job", "stop", "job")
+        (other.project / "go").touch()
+        own.has("interrupted")
+        others.has("passed")
 
 
 def test_a_runner_that_is_killed_leaves_nothing_behind(roost):
