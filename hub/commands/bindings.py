@@ -8,8 +8,22 @@ from hub.terminal.keys import Key, parse_key
 ANYWHERE = ""
 # After the prefix; with the sidebar focused; in a pane's scrollback; on the card of a program that failed; in the send
 # box; in the outbox view; in the automation tab; in the job form; in the report view; in the preview of a hand-off;
-# in the diff view.
-PLACES = ("prefix", "sidebar", "scroll", "card", "send", "outbox", "jobs", "form", "report", "transfer", "diff")
+# in the diff view; in the send box while it offers completions.
+PLACES = (
+    "prefix",
+    "sidebar",
+    "scroll",
+    "card",
+    "send",
+    "outbox",
+    "jobs",
+    "form",
+    "report",
+    "transfer",
+    "diff",
+    "mention",
+)
+WITHIN = {"mention": "send"}  # The keys of the outer place work there too.
 
 
 class Binding(NamedTuple):

@@ -1,6 +1,6 @@
 """Which command a key runs, and which key to show for a command."""
 
-from hub.commands.bindings import ANYWHERE, PREFIX, Binding, parse_binding
+from hub.commands.bindings import ANYWHERE, PREFIX, WITHIN, Binding, parse_binding
 from hub.commands.table import commands_on
 from hub.settings.file import Settings
 from hub.terminal.keys import Key, parse_key
@@ -15,7 +15,8 @@ class Keymap:
         self._commands = {parse_binding(text): name for name, setting in bound for text in settings[setting]}
 
     def command(self, place: str, key: Key) -> str | None:
-        return self._commands.get(Binding(place, key)) or self._commands.get(Binding(ANYWHERE, key))
+        bound = (self._commands.get(Binding(each, key)) for each in (place, WITHIN.get(place, place), ANYWHERE))
+        return next(filter(None, bound), None)
 
     def bound_elsewhere(self, command: str, place: str) -> bool:
         """Whether it has keys, but only in other places, and so means nothing here."""

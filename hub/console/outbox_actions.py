@@ -11,7 +11,7 @@ from hub.console.calls import ConsoleCall
 from hub.console.console import Console
 from hub.console.declaring import action, current, declare, open_dialog
 from hub.console.outbox_view import OutboxView
-from hub.console.send_box import SendBox
+from hub.console.sending import edit_message
 from hub.console.time_picker import TimePicker
 from hub.console.wording import counted, without_commands
 from hub.sessions.board import Entry
@@ -87,9 +87,7 @@ def _selected(console: Console, command: str) -> Message:
 @action("outbox-edit", "outbox e", "outbox Enter")
 async def edit_text(console: Console) -> None:
     """Change this message's text."""
-    message = _selected(console, "outbox-edit")
-    target = await console.call.session(message.session)
-    await console.ask(SendBox(console.board, [target], message.text, partial(running.start, console), message.id))
+    await edit_message(console, _selected(console, "outbox-edit"))
 
 
 @action("outbox-time", "outbox t")

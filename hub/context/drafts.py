@@ -73,7 +73,7 @@ def sections_in(text: str) -> dict[str, str]:
 def exactly(text: str) -> dict[str, str]:
     """Sections that make this very text: its own if they do, or else all of it as the instruction."""
     sections = sections_in(text)
-    return sections if text in (written(sections), written(sections, empty_too=True)) else {INSTRUCTION: text}
+    return sections if written(sections) == text else {INSTRUCTION: text}
 
 
 def merged(*several: Sections) -> dict[str, str]:

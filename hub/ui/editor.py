@@ -41,11 +41,11 @@ class Editor(Processor):
     def text(self) -> str:
         return _FOLD.sub(lambda fold: self._folds[fold[0]], self.buffer.text)
 
-    def fit(self, cols: int, rows: int) -> int:
+    def fit(self, cols: int, rows: int, fewest: int = FEWEST_ROWS) -> int:
         """Grow with the text, within this room, and return the height."""
         self._cols = max(1, cols)
         wanted = sum(self._cells(each)[-1] // self._cols + 1 for each in self.buffer.document.lines[:MOST_ROWS])
-        self._rows = max(1, min(max(FEWEST_ROWS, wanted), MOST_ROWS, rows))
+        self._rows = max(1, min(max(fewest, wanted), MOST_ROWS, rows))
         return self._rows
 
     def paste(self, text: str) -> None:

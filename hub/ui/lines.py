@@ -57,5 +57,16 @@ def wrapped(text: str, width: int, most: int) -> list[str]:
     return ["".join(span.text for span in cut([Span(row)], width)) for row in rows]
 
 
+def flowed(pieces: Sequence[Sequence[Span]], width: int) -> Rows:
+    """With a space between them, in as few rows as they fit."""
+    rows: Rows = []
+    for piece in pieces:
+        if rows and width_of(rows[-1]) + 1 + width_of(piece) <= width:
+            rows[-1] += [Span(" "), *piece]
+        else:
+            rows.append(cut(piece, width))
+    return rows
+
+
 def ansi(spans: Sequence[Span], theme: Theme) -> bytes:
     return "".join([*(theme.sgr(span.style) + span.text for span in spans), "\x1b[0m"]).encode()

@@ -28,6 +28,11 @@ def due_in(row):
     return datetime.fromisoformat(row["due"]).timestamp() - time.time()
 
 
+@pytest.fixture(autouse=True)
+def no_preamble(roost):
+    roost.env["ROOST_PROMPTS_PREAMBLE"] = "off"
+
+
 @pytest.fixture
 def agent(roost):
     return Agent(roost, how="harness")

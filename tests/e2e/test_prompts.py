@@ -75,6 +75,35 @@ def test_a_scheduled_image_outlives_its_file_an_edit_and_a_crash(roost, agent):
 # Shelves
 
 
+def test_a_shelf_goes_a_week_after_its_session_was_closed_unless_something_names_it(roost):
+    image, agents = picture(roost.project / "shot.png"), {}
+    for name in ("open", "done", "waiting", "drafted"):
+        agents[name] = Agent(roost, name, how="harness")
+        answered(agents[name], "look", "--image", image)
+    agents["waiting"].send("later", "--image", image, "--in", "30d")
+    window = roost.console("attach", "drafted")
+    window.send(f"\x02m\x1b[200~{image}\x1b[201~")
+    window.expect("shot · ")
+    window.send("\x1b[21~")
+    window.wait()
+    for name in ("done", "waiting", "drafted"):
+        roost.run("close", name)
+    for each in agents.values():
+        os.utime(shelf(roost, each.id), (0, 0))
+
+    def kept_when_they_last(seconds):
+        """The stray folder is looked at last, so its going says that all were."""
+        (stray := shelf(roost, "~stray")).mkdir()
+        os.utime(stray, (0, 0))
+        roost.run("daemon", "stop")
+        roost.run("ls", env=roost.patched(f"import hub.context.shelves as shelves\nshelves.KEPT = {seconds}"))
+        eventually(lambda: not stray.exists())
+        return [name for name, each in agents.items() if shelf(roost, each.id).exists()]
+
+    assert kept_when_they_last(3600) == [*agents]
+    assert kept_when_they_last(0) == ["open", "waiting", "drafted"]
+
+
 def test_a_launch_that_fails_leaves_no_shelf(roost, agent):
     (roost.bin / "mock-agent").write_bytes(b"\x7fELF broken")
     assert roost.run("new", "mock", check=False).returncode == 1
