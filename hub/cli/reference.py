@@ -26,7 +26,7 @@ KEYS_TEXT = """\
 
 Each is a setting whose value is a list. A binding is a key by tmux's name (`F5`, `C-a`, `M-Left`), which works
 everywhere, or a key after the place where it works: `prefix`, `sidebar`, `scroll`, `card`, `send`, `outbox`, `jobs`,
-`form` or `report`.
+`form`, `report`, `transfer`, `diff` or `mention`.
 """
 
 

@@ -58,14 +58,14 @@ class Attachment:
                 subprocess.run(command, input=text.encode(), stdout=quiet, stderr=quiet, timeout=2, check=True)
                 return
 
-    def edit(self, text: str, most: int, link: Link) -> None:
+    def edit(self, editor: str, text: str, most: int, link: Link) -> None:
         """The daemon leaves the terminal alone until it has the answer."""
         from hub.client import errands
 
         restore(0, self._saved, patience=1)
         for number in FROM_KEYS:  # They are meant for the editor, which would inherit their being ignored.
             signal.signal(number, lambda *_: None)
-        answer = errands.edit(text, most)
+        answer = errands.edit(editor, text, most)
         for number in FROM_KEYS:
             signal.signal(number, self._end)
         tty.setraw(0, termios.TCSANOW)

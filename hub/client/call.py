@@ -117,8 +117,8 @@ class _Call:
                 self._attachment.hand_over(link)
             case {"copy": text} if self._attachment:
                 self._attachment.copy(text)
-            case {"edit": text, "most": most} if self._attachment:
-                self._attachment.edit(text, most, link)
+            case {"edit": text, "editor": editor, "most": most} if self._attachment:
+                self._attachment.edit(editor, text, most, link)
             case {"clipboard": _} if self._attachment:
                 self._attachment.pass_clipboard_image(link)
 

@@ -11,15 +11,11 @@ from typing import IO
 from hub.wire.frames import Frame
 from hub.wire.system import clipboard_image_commands
 
-FALLBACK_EDITORS = ("editor", "nano", "vi")
 CLIPBOARD_WITHIN = 10
 
 
-def edit(text: str, most: int) -> Frame:
+def edit(editor: str, text: str, most: int) -> Frame:
     """The answer has the `text` or a `problem`. Its `file` is left for the caller to remove."""
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or next(filter(shutil.which, FALLBACK_EDITORS), None)
-    if not editor:
-        return {"problem": "no editor was found; set EDITOR, and open the console again"}
     try:
         with tempfile.NamedTemporaryFile("wb", prefix="roost-", suffix=".md", delete=False) as file:
             file.write(text.encode(errors="replace"))

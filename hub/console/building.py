@@ -55,8 +55,8 @@ async def add(console: Console) -> None:
     choices = [Choice(name, name.capitalize(), hint) for name, hint in SECTIONS.items() if name not in present]
     offered = (name for name in ADDITIONS if not (box.editing and name == "send-preamble"))
     choices += [Choice(name, ADDITIONS[name], console.keys_for(name)) for name in offered]
-    if (chosen := await console.ask(Picker("Add", choices))) in ADDITIONS:
-        await running.run(console, str(chosen))
+    if (chosen := await console.ask(Picker("Add", choices))) and chosen in ADDITIONS:
+        await running.run(console, chosen)
     elif chosen:
         box.fields.append(chosen, "", focus=True)
 
@@ -71,8 +71,10 @@ async def remove(console: Console, what: str | None = None) -> None:
     choices += [Choice(PREAMBLE, "Preamble")] * box.preamble_again
     if not choices:
         raise Refused("There is no section or image to remove")
-    if (what := what or await console.ask(Picker("Remove", choices))) in SECTIONS:
-        box.fields.remove(str(what))
+    if not (what := what or await console.ask(Picker[str]("Remove", choices))):
+        return
+    if what in SECTIONS:
+        box.fields.remove(what)
     box.images = tuple(path for path in box.images if path != what)
     box.preamble_again &= what != PREAMBLE
     box.changed()

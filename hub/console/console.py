@@ -63,6 +63,7 @@ class Console:
         self.copied_at = self.deaf_until = self._rang_at = -math.inf
         self.takes_keys = trio.Event()  # Unset while a command runs, so that keys typed ahead see its result.
         self.takes_keys.set()
+        self.latest_command = self.takes_keys  # What that was when a command last began.
         self.on_errand = trio.Lock()  # The client runs one at a time.
         self.errands_done, self.errand_answers = trio.open_memory_channel[Frame](1)
         self._behind, self._rearrange, self._echoes, self._note_until = Wakeup(), True, 0, 0.0

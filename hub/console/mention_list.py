@@ -28,8 +28,8 @@ class MentionList:
         if self.query is None:
             return []
         named = (each for each in self._sessions() if each.name.lower().startswith(self.query.lower()))
-        sessions = [Mention(each, f"@{each.name}", "quote its last answer") for each in named]
-        return sessions + [Mention(path, path) for path in self._files]
+        sessions: list[Mention] = [Choice(each, f"@{each.name}", "quote its last answer") for each in named]
+        return sessions + [Choice(path, path) for path in self._files]
 
     def follow(self, before_cursor: str) -> None:
         if (query := being_typed(before_cursor)) != self.query:

@@ -17,11 +17,12 @@ log = logging.getLogger(__name__)
 
 
 def start(console: Console, name: str, *arguments: object) -> None:
-    console.takes_keys = trio.Event()
+    console.takes_keys = console.latest_command = trio.Event()
     console.tasks.start_soon(guarded, console, name, *arguments)
 
 
 async def guarded(console: Console, name: str, *arguments: object) -> None:
+    own = console.takes_keys
     try:
         await run(console, name, *arguments)
     except (Refused, BadUsage, NoReply, ActorStopped) as error:
@@ -31,7 +32,8 @@ async def guarded(console: Console, name: str, *arguments: object) -> None:
         console.say(f"The command {name} crashed; see `roost daemon logs`", error=True)
     console.changed()
     console.catch_up()
-    console.takes_keys.set()
+    if console.takes_keys is own or console.takes_keys is not console.latest_command:  # Keys may wait for a later one.
+        console.takes_keys.set()
 
 
 async def run(console: Console, name: str, *clicked: object) -> None:

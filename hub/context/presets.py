@@ -28,7 +28,7 @@ async def preset_named(services: Services, folder: str, name: str) -> dict[str, 
 
 def sections_of(preset: Document) -> dict[str, str]:
     if preset.problem or not preset.body:
-        raise Refused(f"{preset.path}: {preset.problem or 'it is empty'}")
+        raise Refused(f"the preset {preset.name}: {preset.problem or 'it is empty'} ({preset.path})")
     return sections_in(preset.body)
 
 

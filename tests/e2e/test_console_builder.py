@@ -149,7 +149,7 @@ def test_a_file_is_completed_and_what_git_ignores_is_not(roost, agent, window):
     window.expect(r"▸ src/parser_test.py.*\n.* src/my parser.py")
     assert "parser.log" not in window.text
     window.send(f"{DOWN}\tand @src")
-    window.expect("▸ src/")
+    window.expect("and @src(.*\n)+.*▸ src/")
     window.send(f"{ESCAPE} for me@src\r")
     assert sent(agent) == "fix `src/my parser.py` and @src for me@src"
 
@@ -212,8 +212,10 @@ def test_the_clipboard_is_read_by_the_client(roost, agent):
 
 
 def test_a_draft_with_an_image_survives_closing_a_crash_scheduling_and_editing_and_is_recalled(roost, agent, window):
-    window.send(f"look{pasted(picture(roost.project / 'shot.png'))}{ADD}context\rwhy{ESCAPE}")
-    window.until(lambda: roost.state.glob("state/shelves/*/shot-*") and "Send a message" not in window.text)
+    window.send(f"look{pasted(picture(roost.project / 'shot.png'))}{ADD}context\rwhy")
+    window.expect("│ why")
+    window.send(ESCAPE)
+    window.gone("Send a message")
     window.send(OPEN)
     window.expect("▣ shot")
     (roost.project / "shot.png").unlink()

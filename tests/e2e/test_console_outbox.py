@@ -365,6 +365,7 @@ def test_random_keys_clicks_and_resizes_in_these_dialogs_crash_nothing(roost):
         roost.run("send", name, "later", "--in", "1h")
     window = roost.console()
     keys = [*"etxrfgJK9h \t\r\n\x7f", CTRL_S, CTRL_T, UP, DOWN, END, ESCAPE, F1, pasted("é\t" * 3000)]
+    keys += "@\x0f\x10\x11\x12\x0e\x0c\x16"  # The builder's.
     for step in range(500):
         where = [chance.randrange(each) for each in window.terminal.size]
         if not step % 25:

@@ -32,10 +32,12 @@ def history(request):
 
 
 def call(reply, request):
-    """Codex reads with its shell. It edits with that too, unless it offers a tool for patches."""
+    """Codex reads text with its shell. It edits with that too, unless it offers a tool for patches."""
     patch = f"*** Begin Patch\n*** Add File: {reply.subject}\n+{WRITTEN}\n*** End Patch\n"
     if reply.tool == "write" and any(tool.get("name") == "apply_patch" for tool in request.get("tools") or ()):
         return {"type": "custom_tool_call", "name": "apply_patch", "input": patch}
+    if reply.tool == "read" and reply.subject.endswith(".png"):
+        return {"type": "function_call", "name": "view_image", "arguments": json.dumps({"path": reply.subject})}
     commands = {"shell": reply.subject, "write": f"apply_patch <<'EOF'\n{patch}EOF", "read": f"cat {reply.subject}"}
     arguments = {"cmd": commands[reply.tool]}
     if reply.escalated:  # It asks for approval only when a command wants to leave its sandbox.
