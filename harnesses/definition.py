@@ -168,6 +168,23 @@ class Hooks(_Strict, frozen=True):
         _check_pattern("wrapping", self.wrapping)
 
 
+class Instructions(_Strict, frozen=True):
+    """How to add to its system prompt for one launch."""
+
+    # {text} is the text, {quoted} the same as a TOML string, {file} a file that holds it, and {folder} that file's.
+    arguments: Words = ()
+    environment: dict[str, str] = {}  # A JSON object is merged into the person's own.
+    separator: str = ""  # Between the person's value of a variable and this one, if it is a list.
+    file: str = "instructions.md"
+
+    def __post_init__(self) -> None:
+        found = set(re.findall(r"\{(\w+)\}", " ".join((*self.arguments, *self.environment.values()))))
+        if not found or found - {"text", "quoted", "file", "folder"}:
+            raise ValueError("it must hold {text}, {quoted}, {file} or {folder}, and no other placeholder")
+        if not self.file or self.file.startswith("/") or ".." in self.file:
+            raise ValueError("`file` must be a name within the folder")
+
+
 class Rule(_Strict, frozen=True):
     state: Literal["idle", "working", "blocked", "limited", "error"]
     match: str  # Its group `detail`, if it has one, says more.
@@ -240,6 +257,7 @@ class Harness(_Strict, frozen=True):
     transcript: TranscriptFormat | None = None
     environment: Environment = Environment()
     hooks: Hooks | None = None
+    instructions: Instructions | None = None  # Without it, an identity is sent as a prompt.
     status: StatusSources = StatusSources()
     input: Input = Input()
     headless: Headless | None = None

@@ -39,6 +39,7 @@ def launch_line(
     opening: Opening | None = None,
     hooks: Hooks | None = None,
     shelf: str | None = None,
+    instructing: Sequence[str] = (),
 ) -> list[str]:
     if name == COMMAND:
         launch, program, arguments = Launch(program=arguments[0]), arguments[0], arguments[1:]
@@ -54,6 +55,7 @@ def launch_line(
     if launch.yolo is None and name != COMMAND and not catalog.find(name).asks_first:
         yolo = False  # It needs no flag for that.
     options = words("model", model) + words("yolo", yolo) + words("shelf", launch.shelf and shelf)
+    options += instructing
     if hooks:
         options += hook_arguments(hooks)
     if opening:

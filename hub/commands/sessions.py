@@ -4,18 +4,22 @@ import os
 import re
 import secrets
 import time
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
+
+from msgspec.structs import replace
 
 from actors import Refused
 from harnesses.catalog import COMMAND, SHELL, is_agent, shipped
 from harnesses.launch import fits_on_command_line
-from hub.commands import worktrees
+from hub.commands import identities, launchpad, worktrees
 from hub.commands.call import Call, Reply, columns
 from hub.commands.send import queue
 from hub.commands.table import Arg, SessionName, command
 from hub.outbox.messages import check_text
+from hub.outbox.standing import instruct
 from hub.sessions.board import Entry
 from hub.sessions.hub import Hub
+from hub.sessions.launching import Launching
 from hub.sessions.session import Session
 from hub.settings.declared import SIZE, parse_size
 from hub.store.records import AgentFacts, SessionRecord
@@ -24,15 +28,17 @@ from hub.store.store import Store
 _CONVERSATION = re.compile(r"\w[\w.:@-]{0,199}")
 
 
-@command(
-    "new",
-    "roost new",
-    "roost new claude --name review --model opus --prompt 'Review this branch'",
-    "roost new codex --name login --worktree --setup 'npm ci'",
-    "roost new --name server -- npm run dev",
-    for_agents=True,
-)
-async def new(
+class Plan(NamedTuple):
+    """A session that has been checked, and is yet to be started."""
+
+    draft: SessionRecord
+    named: bool
+    launching: Launching
+    prompt: str | None
+    worktree: tuple[bool, str | None, str | None, str | None]  # Whether it has one; its branch, base and set-up.
+
+
+async def planned(
     call: Call,
     harness: Annotated[str | None, Arg("an agent, or shell (the default)", suggest=lambda: shipped().harnesses)] = None,
     words: Annotated[
@@ -42,6 +48,8 @@ async def new(
     name: Annotated[str | None, Arg("what to call it; by default, its program's name")] = None,
     cwd: Annotated[str, Arg("the folder to start in", "FOLDER", suggest="paths")] = ".",
     model: Annotated[str | None, Arg("the agent's model")] = None,
+    identity: identities.IdentityName = None,
+    mission: Annotated[str | None, Arg("start it on a new mission, knowing what the others do", "TITLE")] = None,
     prompt: Annotated[str | None, Arg("its first prompt", "TEXT")] = None,
     resume: Annotated[str | None, Arg("one of the agent's own conversations, from `roost resume`", "ID")] = None,
     yolo: Annotated[bool, Arg("let the agent act without asking")] = False,
@@ -51,16 +59,22 @@ async def new(
     branch: Annotated[str | None, Arg("the name of that branch")] = None,
     base: Annotated[str | None, Arg("where that branch starts; by default, the current one", "BRANCH")] = None,
     setup: worktrees.Setup = None,
-) -> Reply:
-    """Start an agent, a shell or any command, without attaching."""
-    launching = await call.launching(call.path(cwd))
+) -> Plan:
+    """What `new` takes."""
+    launching, standing = await call.launching(call.path(cwd)), None
+    if identity is not None or mission is not None:
+        if not is_agent(harness) if harness else words:
+            raise Refused("only an agent can have an identity or a mission; name one, as in `roost harness ls`")
+        harness, model, standing = await identities.cast(
+            call, launching.catalog, call.path(cwd), identity, harness, model
+        )
     definition = launching.catalog.find(harness) if harness else None
     if resume is not None and not (definition and definition.launch.resume and _CONVERSATION.fullmatch(resume)):
         raise Refused("--resume takes an agent that can resume, and an id that `roost resume` lists")
-    # In a worktree the outbox has it, where it outlasts a set-up that fails.
-    if prompt and definition and not (resume or worktree) and fits_on_command_line(definition.launch, words, prompt):
-        launching = launching._replace(prompt=prompt)
-    elif prompt:
+    if mission is not None:
+        mission = launchpad.check_title(mission)
+        prompt = await launchpad.first_prompt(call, call.path(cwd), mission, prompt)
+    if prompt:
         check_text(prompt)
     asks_first = not definition or definition.asks_first
     harness = harness or (COMMAND if words else SHELL)
@@ -74,6 +88,8 @@ async def new(
         harness=harness,
         arguments=tuple(words),
         model=model,
+        identity=standing,
+        mission=mission or "",
         yolo=yolo,
         asks_first=asks_first,
         ctrl_c_exits=definition.ctrl_c_exits if definition else "never",
@@ -82,15 +98,42 @@ async def new(
         project="",
         size=size or parse_size(call.settings[SIZE]),
         created=time.time(),
-        prompted=bool(launching.prompt),
         agent=AgentFacts(conversation=resume, spoken_to=bool(resume)),
     )
-    hub = call.services.hub
-    async with worktrees.placed(call, draft, name is not None, worktree, branch, base, setup) as draft:
-        entry = await hub.ask(Hub.create, draft, name is not None, launching)
+    return Plan(draft, name is not None, launching, prompt, (worktree, branch, base, setup))
+
+
+async def started(call: Call, plan: Plan) -> Entry:
+    draft, named, launching, prompt, worktree = plan
+    hub, definition = call.services.hub, launching.catalog.harnesses.get(draft.harness)
+    identity_first = draft.identity and definition and not definition.instructions
+    # In a worktree the outbox has it, where it outlasts a set-up that fails.
+    at_once = not (draft.agent.conversation or worktree[0] or identity_first)
+    if prompt and definition and at_once and fits_on_command_line(definition.launch, draft.arguments, prompt):
+        draft, launching = replace(draft, prompted=True), launching._replace(prompt=prompt)
+    async with worktrees.placed(call, draft, named, *worktree) as draft:
+        entry = await hub.ask(Hub.create, draft, named, launching)
+    if identity_first:
+        await instruct(call.post, entry)
     if prompt and not launching.prompt:
         await queue(call, entry.id, prompt)
     await (await hub.ask(Hub.actor, entry.id)).ask(Session.terminal)
+    return entry
+
+
+@command(
+    "new",
+    "roost new",
+    "roost new claude --name review --model opus --prompt 'Review this branch'",
+    "roost new --identity reviewer --mission 'Review the login branch'",
+    "roost new codex --name login --worktree --setup 'npm ci'",
+    "roost new --name server -- npm run dev",
+    for_agents=True,
+    like=planned,
+)
+async def new(call: Call, harness: str | None = None, **options: Any) -> Reply:
+    """Start an agent, a shell or any command, without attaching."""
+    entry = await started(call, await planned(call, harness, **options))
     return Reply(entry.row(), entry.name)
 
 

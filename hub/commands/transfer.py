@@ -177,11 +177,11 @@ async def started_for(call: Call, source: Source, harness: str) -> Entry:
 
 
 async def deliver(
-    call: Call, parcels: Sequence[tuple[Entry, Handoff]], wishes: Wishes, due: float | None
+    call: Call, parcels: Sequence[tuple[Entry, Handoff]], wishes: Wishes, due: float | None, lead: str = ""
 ) -> list[Message]:
     source, now = parcels[0][1].source, time.time()
     files = [_file(call, source, wishes, target) for target, _ in parcels]
-    texts = [check_text(each.text(file, wishes.note)) for (_, each), file in zip(parcels, files, strict=True)]
+    texts = [check_text(lead + each.text(file, wishes.note)) for (_, each), file in zip(parcels, files, strict=True)]
     if all(files):
         await handoffs.write_whole(source, wishes, [*map(Path, files)])
     sent = []

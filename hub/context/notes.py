@@ -33,7 +33,7 @@ _DECIDED = (
 _WEIGHED = r"instead of|rather than|switched to|the cause|turns out|turned out|trade-?off|workaround"
 _DECISION, _PLAIN_DECISION = regex.compile(rf"\b(?:{_DECIDED}|{_WEIGHED})"), regex.compile(rf"\b(?:{_DECIDED})")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
-_PREAMBLE = re.compile(r"\A\s*<roost>.*?</roost>", re.DOTALL)
+_PREAMBLE = re.compile(r"\A(?:\s*<roost>.*?</roost>)+", re.DOTALL)
 
 
 class Said(NamedTuple):

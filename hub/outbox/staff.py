@@ -1,5 +1,6 @@
 """The actor that keeps the others in step with the ledger: an alarm for each message that needs one, a courier for each
-session that has mail, and a continuation for each turn that a limit has cut short.
+session that has mail, a continuation for each turn that a limit has cut short, and an identity for each conversation
+that lacks its own.
 """
 
 import gc
@@ -17,6 +18,7 @@ from hub.outbox.courier import Courier
 from hub.outbox.limits import continuation
 from hub.outbox.outbox import Outbox
 from hub.outbox.post import Post
+from hub.outbox.standing import Footing, footing_of, instruct
 from hub.sessions.board import Entry
 from hub.sessions.turns import Turns
 from hub.settings.declared import CONTINUE_AFTER_LIMIT
@@ -33,6 +35,7 @@ class Staff(Actor):
         self._alarms: dict[str, Ref[Alarm]] = {}
         self._couriers: dict[str, Ref[Courier]] = {}
         self._limited: dict[str, tuple[int, float | None]] = {}  # The turn and the reset that were planned for.
+        self._instructed: dict[str, Footing] = {}
 
     async def run(self, serve: Serve) -> None:
         self._stored = await self._post.services.store.ask(Store.document, "limits", dict[str, float]())
@@ -79,11 +82,18 @@ class Staff(Actor):
                 if entry.agent and entry.watch:
                     with suppress(Refused):
                         await self._mind_limit(entry, entry.watch.turns)
+                        await self._mind_identity(entry)
             if self._stored != (resets := self._post.limits.resets):
                 with suppress(Refused):
                     await self._post.services.store.ask(Store.save_document, "limits", resets)
                 self._stored = resets
             await changed.wait()
+
+    async def _mind_identity(self, entry: Entry) -> None:
+        by_prompt = entry.record.identity and entry.agent and not entry.agent.harness.instructions
+        if by_prompt and self._instructed.get(entry.id) != (footing := footing_of(entry)):
+            await instruct(self._post, entry)
+            self._instructed[entry.id] = footing
 
     async def _mind_limit(self, entry: Entry, turns: Turns) -> None:
         post, status = self._post, entry.status

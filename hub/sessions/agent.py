@@ -137,6 +137,10 @@ class Agent:
         return bool(self._transcript and self.transcript and self._transcript.digest.had_preamble)
 
     @property
+    def compacted_at(self) -> float:
+        return self._transcript.digest.compacted_at if self._transcript else 0
+
+    @property
     def answer(self) -> str:
         return next(filter(None, (each.answer for each in self._narrators)), "")
 

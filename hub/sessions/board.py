@@ -110,6 +110,8 @@ class Entry:
             "detail": self.status.detail,
             "unseen": record.unseen,
             "yolo": self.yolo,
+            "identity": record.identity.name if record.identity else None,
+            "mission": record.mission or None,
             "conversation": record.agent.conversation,
             "model": self.gauge.model or record.model,
             "context": self.gauge.context,

@@ -25,7 +25,7 @@ class Digest:
     def __init__(self, began: float) -> None:
         self.gauge = Gauge()
         self.answer = ""  # Of the latest turn.
-        self.prompted_at = 0.0
+        self.prompted_at = self.compacted_at = 0.0
         self.had_preamble = False
         self.latest: Prompt | TurnEnd | None = None
         self.spent = frozenset[Spent]()  # For each day and model.
@@ -51,7 +51,7 @@ class Digest:
                 case TurnEnd():
                     self.latest = item
                 case Compaction():
-                    self.gauge = self.gauge._replace(context=None)
+                    self.gauge, self.compacted_at = self.gauge._replace(context=None), self._at
                 case Usage():
                     self._count(item)
                 case ToolCall() if isinstance(action := action_of(item), Edited):

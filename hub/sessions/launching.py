@@ -12,6 +12,7 @@ from typing import NamedTuple
 from actors import Refused
 from harnesses.catalog import SHELL, Catalog, is_agent
 from harnesses.hooks import hook_environment
+from harnesses.instructions import instructed
 from harnesses.launch import launch_line
 from harnesses.shells import with_prompt_marks
 from hub.runner import setup
@@ -46,6 +47,10 @@ def order_for(
     harness = catalog.harnesses.get(record.harness)
     opening = opening_for(record, harness, env, others) if harness and is_agent(record.harness) else None
     hooks = harness.hooks if harness else None
+    instructing: list[str] = []
+    if record.identity and harness and harness.instructions:
+        made(shelf)
+        instructing, env = instructed(harness.instructions, record.identity.text, shelf / ".identity", env)
     program, *rest = launch_line(
         catalog,
         record.harness,
@@ -57,6 +62,7 @@ def order_for(
         opening=opening,
         hooks=hooks,
         shelf=str(shelf),
+        instructing=instructing,
     )
     tree = record.worktree
     # A set-up may be what makes a program such as .venv/bin/python.

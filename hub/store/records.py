@@ -51,12 +51,21 @@ class Received(Struct, frozen=True):
     at: float
 
 
+class Identity(Struct, frozen=True):
+    """As its file was when the session began, so that nothing that happens to the file can take it away."""
+
+    name: str
+    text: str
+
+
 class SessionRecord(Struct, frozen=True, kw_only=True):
     id: str
     name: str
     harness: str
     arguments: tuple[str, ...] = ()  # The whole command, or what was added to the harness's own.
     model: str | None = None
+    identity: Identity | None = None
+    mission: str = ""  # Its title, if it was given one.
     yolo: bool = False  # A person asked for it.
     asks_first: bool = True  # Whether its harness does, otherwise.
     ctrl_c_exits: CtrlCExits = "never"

@@ -19,7 +19,7 @@ The last cue counts. A CLI may send a refused prompt again with the next one, so
 import os
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 CUE = re.compile(r"\b(say|stream|touch|env|obey|scribble|peruse|limit|fail)-(\w+)")
 CALLS = {
@@ -45,6 +45,7 @@ class Turn:
     after_tool: bool
     earlier: str  # What the user's side said before that.
     result: str  # What the tool gave back, as JSON.
+    request: str = field(default="", repr=False)  # All of it as JSON, with the system prompt.
 
 
 @dataclass(frozen=True)

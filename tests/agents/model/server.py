@@ -52,8 +52,9 @@ class Model(ThreadingHTTPServer):
         history = list(api.history(request))
         start = max((at + 1 for at, (speaker, _) in enumerate(history) if speaker == "model"), default=0)
         results = [text for speaker, text in history[start:] if speaker == "tool"]
+        new, earlier = said(history[start:]), said(history[:start])
         turn = script.Turn(
-            api.NAME, request["model"], said(history[start:]), bool(results), said(history[:start]), "".join(results)
+            api.NAME, request["model"], new, bool(results), earlier, "".join(results), json.dumps(request)
         )
         # In this order, a test that has seen the turn can be sure that `finish_streams` ends it.
         reply = script.reply(turn, said(history), self.finish, self.resets, self.subjects, self.folder)
