@@ -16,6 +16,8 @@ from hub.commands import (
     send,
     sessions,
     system,
+    team_saving,
+    teams,
     transfer,
     worktrees,
 )
@@ -36,6 +38,8 @@ __all__ = [
     "send",
     "sessions",
     "system",
+    "team_saving",
+    "teams",
     "transfer",
     "worktrees",
 ]

@@ -16,6 +16,7 @@ import trio
 from actors import Refused
 from harnesses.catalog import Catalog, is_agent, shipped
 from hub.commands.call import BadUsage, Call, Reply
+from hub.commands.project_files import locate_trusted
 from hub.commands.table import Arg, command
 from hub.commands.worktrees import Setup
 from hub.jobs import definition, reboot
@@ -27,9 +28,8 @@ from hub.jobs.triggers import Trigger
 from hub.pacing import paced
 from hub.runner import placeholders
 from hub.sessions.environment import read_env_file
-from hub.sessions.launching import check_name, project_of
+from hub.sessions.launching import check_name
 from hub.store.jobs import Job, JobRecord
-from hub.store.store import Store
 from hub.text import plain, plain_lines
 from hub.worktrees.checkout import Checkout
 from hub.worktrees.making import origin
@@ -211,7 +211,7 @@ async def apply(
     file: Annotated[str | None, Arg(f"by default, the project's {PROJECTS_FILE}", suggest="paths")] = None,
 ) -> Reply:
     """Add the jobs in a TOML file, and change those of the same names. If one has a mistake, none is applied."""
-    path, base = await _locate(call, file)
+    path, base = await locate_trusted(call, file, PROJECTS_FILE)
     try:
         read = await trio.to_thread.run_sync(JobFile, Path(path))
     except (OSError, ValueError, RecursionError) as error:
@@ -231,18 +231,6 @@ async def apply(
         rows.append(reply.data)
         lines += (*reply.text, "")
     return Reply(rows, lines[:-1] or "The file has no jobs.")
-
-
-async def _locate(call: Call, file: str | None) -> tuple[str, str]:
-    """The file, and the folder that its paths start from."""
-    path = await trio.to_thread.run_sync(os.path.realpath, call.path(file or PROJECTS_FILE))
-    project = await trio.to_thread.run_sync(project_of, os.path.dirname(path).removesuffix(f"{os.sep}.roost"))
-    path = path if file else os.path.join(project, PROJECTS_FILE)
-    if not path.startswith(os.path.join(project, ".roost", "")):
-        return path, os.path.dirname(path)
-    if await trio.Path(path).exists() and not await call.services.store.ask(Store.is_trusted, project):
-        raise Refused(f"{path} is the project's own; read it, then run `roost trust` there")
-    return path, project
 
 
 @command("job export", "roost job export > jobs.toml", for_agents=True, repeatable=True)

@@ -35,7 +35,7 @@ async def first_prompt(call: Call, folder: str, title: str, prompt: str | None) 
     return "\n\n".join(filter(None, (f"{others}Mission: {title}", prompt)))
 
 
-async def _of_project(folder: str, entries: list[Entry]) -> list[Entry]:
+async def of_project(folder: str, entries: list[Entry]) -> list[Entry]:
     """The newest first, and those that run before all others."""
 
     def choose() -> list[Entry]:
@@ -69,7 +69,7 @@ async def recent_missions(call: Call, folder: str) -> list[Mission]:
     everyone = (*call.services.board.sessions.values(), *closed)
     agents = [entry for entry in everyone if entry.record.mission or entry.facts.transcript]
     found = []
-    for entry in (await _of_project(folder, agents))[:SESSIONS_LOOKED_AT]:
+    for entry in (await of_project(folder, agents))[:SESSIONS_LOOKED_AT]:
         found.append(await mission_of(call, entry))
         await make_way()
     return missions.latest_of_each(mission for mission in found if mission.title)
@@ -92,7 +92,7 @@ async def where_it_stopped(call: Call, mission: Mission) -> str:
 
 async def others_in(call: Call, folder: str) -> list[Doing]:
     agents = [entry for entry in call.services.board.running if is_agent(entry.harness) or entry.takes_prompts]
-    busiest = sorted(await _of_project(folder, agents), key=lambda entry: entry.status.state == "idle")
+    busiest = sorted(await of_project(folder, agents), key=lambda entry: entry.status.state == "idle")
     return [await _doing(call, entry) for entry in busiest[:OTHERS_TOLD_OF]]
 
 

@@ -20,7 +20,7 @@ from hub.sessions.board import Entry
 from hub.sessions.environment import login_environment
 from hub.sessions.hub import Hub
 from hub.sessions.session import Session
-from hub.store.records import AgentFacts
+from hub.store.records import AgentFacts, SessionRecord
 from hub.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,11 @@ async def resume(
         return await _list(call)
     record = (await call.session(name)).record
     record = replace(record, agent=AgentFacts()) if fresh else record
+    entry = await brought_back(call, record, setup, release=release)
+    return Reply(entry.row(), entry.name)
+
+
+async def brought_back(call: Call, record: SessionRecord, setup: str | None = None, *, release: bool = False) -> Entry:
     record = await worktrees.restored(call, record, setup)
     entry = await call.services.hub.ask(Hub.resume, record, await call.launching(record.cwd))
     await (await call.services.hub.ask(Hub.actor, entry.id)).ask(Session.terminal)
@@ -58,7 +63,7 @@ async def resume(
             await release_queue(call, entry.id)
         else:
             await call.warn(f"{waiting}; see `roost outbox`, then run `roost outbox release {entry.name}`")
-    return Reply(call.services.board.sessions.get(entry.id, entry).row(), entry.name)
+    return call.services.board.sessions.get(entry.id, entry)
 
 
 async def resumable(call: Call, folder: str, harness: str | None = None) -> Resumable:

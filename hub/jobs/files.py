@@ -82,14 +82,15 @@ class JobFile:
         return f"line {line_of(path, self._text)}, {'.'.join(path)}"
 
 
-def exported(records: Iterable[JobRecord]) -> str:
-    def spelled(value: object) -> object:
-        # TOML drops a first newline, and a reader may change a carriage return.
-        if isinstance(value, str) and "\n" in value and "\r" not in value and not value.startswith("\n"):
-            return tomlkit.string(value, multiline=True)
-        return value
+def as_toml(value: object) -> object:
+    # TOML drops a first newline, and a reader may change a carriage return.
+    if isinstance(value, str) and "\n" in value and "\r" not in value and not value.startswith("\n"):
+        return tomlkit.string(value, multiline=True)
+    return value
 
+
+def exported(records: Iterable[JobRecord]) -> str:
     tables = {
-        each.name: {key: spelled(value) for key, value in msgspec.to_builtins(each.job).items()} for each in records
+        each.name: {key: as_toml(value) for key, value in msgspec.to_builtins(each.job).items()} for each in records
     }
     return tomlkit.dumps({"jobs": tables}).rstrip("\n")

@@ -2,6 +2,7 @@
 each conversation and again when that has been compacted.
 """
 
+import math
 import time
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -51,10 +52,7 @@ async def instruct(post: Post, entry: Entry) -> None:
     footing, before = footing_of(entry), await store.ask(Store.document, document, dict[str, float]())
     told, lacks = after_telling(before, footing, now)
     queue = post.ledger.of(entry.id)
-    on_its_way = any(
-        each.request.startswith(REQUEST) and not (each.state == "queued" and post.set_aside(each))
-        for each in (*queue.due, *queue.in_hand.values())
-    )
+    on_its_way = any(each.request.startswith(REQUEST) for each in (*queue.due, *queue.in_hand.values()))
     if lacks and not on_its_way:
         message = Message(
             request=f"{REQUEST} {entry.id} {footing.conversation} {footing.since}",
@@ -62,7 +60,7 @@ async def instruct(post: Post, entry: Entry) -> None:
             to=entry.name,
             text=worded(entry.record.identity.text),
             created=now,
-            touched=now,
+            touched=math.inf,  # So that it is never parked or paused, for later prompts to pass it.
             due=now,
             order=0,
             for_agent=True,

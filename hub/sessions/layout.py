@@ -4,7 +4,7 @@ A session is in at most one group, and one that is in none is shown alone. So al
 to show, is the session that it has in focus.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Union
 
 from msgspec import Struct
@@ -44,7 +44,8 @@ def group_of(layout: Layout, session: str) -> Group:
 
 def without(layout: Layout, session: str) -> Layout:
     group = group_of(layout, session)
-    return _with_root(layout, group, _without(group.root, session))
+    others = {each: each for each in members(group.root) if each != session}
+    return _with_root(layout, group, translated(group.root, others))
 
 
 def with_split(layout: Layout, beside: str, session: str, *, stacked: bool) -> Layout:
@@ -60,9 +61,14 @@ def side_by_side(layout: Layout, sessions: Sequence[str]) -> Layout:
     """Give these sessions a group of their own, unless they already have one."""
     if len(sessions) < 2 or members(group_of(layout, sessions[0]).root) == list(sessions):
         return layout
-    for session in sessions:
+    return with_group(layout, Group(_even(sessions, stacked=False)))
+
+
+def with_group(layout: Layout, group: Group) -> Layout:
+    """Its sessions leave the groups that they were in."""
+    for session in members(group.root):
         layout = without(layout, session)
-    return replace(layout, groups=(*layout.groups, Group(_even(sessions, stacked=False))))
+    return _swap_group(layout, group, group)
 
 
 def named(layout: Layout, session: str, name: str | None) -> Layout:
@@ -85,6 +91,19 @@ def with_shares(layout: Layout, session: str, path: Path, shares: Sequence[float
     return _with_root(layout, group, change(group.root, path))
 
 
+def translated(node: Node, names: Mapping[str, str]) -> Node | None:
+    """With each session under its other name, and without those that have none."""
+    if isinstance(node, str):
+        return names.get(node)
+    kept = [
+        (rest, share) for part, share in zip(node.parts, node.shares, strict=True) if (rest := translated(part, names))
+    ]
+    if len(kept) < 2:
+        return kept[0][0] if kept else None
+    parts, shares = zip(*kept, strict=True)
+    return Split(node.stacked, parts, shares)
+
+
 def _even(parts: Sequence[Node], *, stacked: bool) -> Split:
     return Split(stacked, tuple(parts), (1 / len(parts),) * len(parts))
 
@@ -96,16 +115,6 @@ def _insert(node: Node, beside: str, session: str, stacked: bool) -> Node:
         after = node.parts.index(beside) + 1
         return _even([*node.parts[:after], session, *node.parts[after:]], stacked=stacked)
     return replace(node, parts=tuple(_insert(part, beside, session, stacked) for part in node.parts))
-
-
-def _without(node: Node, session: str) -> Node | None:
-    if isinstance(node, str):
-        return None if node == session else node
-    kept = [
-        (rest, share) for part, share in zip(node.parts, node.shares, strict=True) if (rest := _without(part, session))
-    ]
-    parts, shares = zip(*kept, strict=True)
-    return Split(node.stacked, parts, shares) if len(parts) > 1 else kept[0][0]
 
 
 def _with_root(layout: Layout, group: Group, root: Node | None) -> Layout:

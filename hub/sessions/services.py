@@ -39,6 +39,7 @@ class Services:
     stopping: trio.Event = field(default_factory=trio.Event)
     edited: Wakeup = field(default_factory=Wakeup)  # Some agent has edited a file.
     project_locks: defaultdict[str, trio.Lock] = field(default_factory=lambda: defaultdict(trio.Lock))
+    teams: trio.Lock = field(default_factory=trio.Lock)  # Held while one is brought up.
     root: Ref[Supervisor] = field(default_factory=lambda: Ref("roost"))
     store: Ref[Store] = field(default_factory=lambda: Ref("store"))
     keeper: Ref[KeeperLink] = field(default_factory=lambda: Ref("keeper"))

@@ -1,0 +1,1 @@
+"""Saved teams: their file, and which session stands for each member."""
