@@ -43,12 +43,18 @@ async def of_project(folder: str, entries: list[Entry]) -> list[Entry]:
         same = {each for each in {entry.record.project for entry in entries} if os.path.realpath(each) == project}
         return [entry for entry in entries if entry.record.project in same]
 
-    return sorted(await trio.to_thread.run_sync(choose), key=lambda entry: (not entry.running, -entry.record.launched))
+    return sorted(
+        await trio.to_thread.run_sync(choose), key=lambda entry: (not entry.running, -missions.last_at_work(entry))
+    )
+
+
+def secrets_of(call: Call, entry: Entry) -> list[str]:
+    return [*secrets_in(call.surroundings.env), *secrets_in(entry.agent.run.env if entry.agent else {})]
 
 
 def _liner(call: Call, entry: Entry) -> Callable[..., str]:
     """Makes a masked line of a session's text. It is slow at first, so call it on a thread."""
-    known = [*secrets_in(call.surroundings.env), *secrets_in(entry.agent.run.env if entry.agent else {})]
+    known = secrets_of(call, entry)
     return lambda text, most=LONGEST_TITLE: one_line(masked(text[:MASKED_AT_MOST], known), most)
 
 

@@ -2,19 +2,20 @@
 
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import trio
 
 from actors import Refused
 from harnesses.catalog import is_agent, shipped
-from hub.commands import identities, launchpad, sessions
+from hub.commands import identities, launchpad, sessions, worktrees
 from hub.commands.call import Call, Reply, columns
 from hub.commands.sources import source_of
 from hub.commands.table import Arg, command
-from hub.commands.transfer import deliver, made_for
+from hub.commands.transfer import deliver, made_for, stand_down
 from hub.context.handoff import Wishes
-from hub.context.missions import Mission, about_others, one_line
+from hub.context.missions import Mission, about_others, last_at_work, one_line
+from hub.sessions.board import Entry
 from hub.settings.declared import BUDGET
 
 TITLE_SHOWN = 70
@@ -31,19 +32,19 @@ async def list_missions(call: Call) -> Reply:
             "harness": entry.harness,
             "state": entry.status.state,
             "cwd": entry.record.cwd,
-            "started": datetime.fromtimestamp(entry.record.launched, call.zone()).isoformat(timespec="seconds"),
+            "since": datetime.fromtimestamp(last_at_work(entry), call.zone()).isoformat(timespec="seconds"),
         }
         for title, entry, _ in await launchpad.recent_missions(call, call.surroundings.cwd)
     ]
     table = [
         (
             *(row[key] for key in ("id", "session", "harness", "state")),
-            row["started"][:16].replace("T", " "),
+            row["since"][:16].replace("T", " "),
             one_line(row["title"], TITLE_SHOWN),
         )
         for row in rows
     ]
-    heading = "ID", "SESSION", "HARNESS", "STATE", "STARTED", "MISSION"
+    heading = "ID", "SESSION", "HARNESS", "STATE", "SINCE", "MISSION"
     nothing = "This project has no missions yet. Start one with `roost new --mission TITLE`."
     return Reply(rows, columns([heading, *table]) if rows else nothing)
 
@@ -68,40 +69,40 @@ async def take_up(
     prompt: Annotated[str | None, Arg("what to do next; by default, to carry on", "TEXT")] = None,
     yolo: Annotated[bool, Arg("let the agent act without asking")] = False,
     worktree: Annotated[bool, Arg("give it a Git worktree and a branch of its own")] = False,
+    setup: worktrees.Setup = None,
 ) -> Reply:
     """Start an agent on one of the project's missions, with a hand-off of where it stopped."""
     found = await _find(call, mission, call.path(cwd or "."))
-    before, folder = found.entry, call.path(cwd) if cwd else await folder_of(found)
     if not harness:
-        had_it = before.harness if is_agent(before.harness) else None
+        folder = call.path(cwd) if cwd else await _folder_of(found)
+        had_it = found.entry.harness if is_agent(found.entry.harness) else None
         catalog = await call.services.catalog(folder)
-        harness, model, _ = await identities.cast(call, catalog, folder, identity, None, model, otherwise=had_it)
-    plan = await sessions.planned(
-        call,
-        harness,
-        name=name,
-        cwd=folder,
-        model=model,
-        identity=identity,
-        mission=found.title,
-        prompt=prompt,
-        yolo=yolo,
-        worktree=worktree,
-    )
-    if not found.begun:
-        entry = await sessions.started(call, plan)
-        await call.warn(f"{before.name} left nothing to hand over, so {entry.name} begins the mission anew")
-        return Reply(entry.row(), entry.name)
+        harness, _, _ = await identities.cast(call, catalog, folder, identity, None, None, otherwise=had_it)
+    options = {"name": name, "model": model, "identity": identity, "yolo": yolo, "worktree": worktree, "setup": setup}
+    entry = await taken_up(call, found, cwd=cwd, prompt=prompt, harness=harness, **options)
+    return Reply(entry.row(), entry.name)
+
+
+async def taken_up(call: Call, taken: Mission, cwd: str | None, prompt: str | None, **options: Any) -> Entry:
+    """`options` are those of `new`."""
+    folder = call.path(cwd) if cwd else await _folder_of(taken)
+    plan = await sessions.planned(call, cwd=folder, mission=taken.title, prompt=prompt, **options)
+    if not taken.begun:
+        await call.warn(f"{taken.entry.name} left nothing to hand over, so the mission begins anew")
+        return await sessions.started(call, plan)
     # It is made first, so that nothing starts if it cannot be.
     wishes = Wishes(call.settings[BUDGET], goal_is_extra=True, note=prompt or "")
+    before = await call.session(taken.entry.id)
     handoff = await made_for(call, await source_of(call, before), wishes, None, again=True)
     others = about_others(await launchpad.others_in(call, folder))
     entry = await sessions.started(call, plan._replace(prompt=None))
     await deliver(call, [(entry, handoff)], wishes, None, lead=others)
-    return Reply(entry.row(), entry.name)
+    if news := await stand_down(call, before, wishes, None):
+        await call.warn(news)
+    return entry
 
 
-async def folder_of(mission: Mission) -> str:
+async def _folder_of(mission: Mission) -> str:
     """Its uncommitted work is there, unless that was a worktree that has been removed."""
     record = mission.entry.record
     return record.cwd if await trio.Path(record.cwd).is_dir() else record.project

@@ -57,7 +57,7 @@ async def _checked(call: Call, team: TeamFile, name: str, path: str, base: str) 
             raise Refused(f"{path}: {team.place(name, key)}: {refusal}") from None
 
     member = team.members[name]
-    folder = await trio.to_thread.run_sync(os.path.realpath, call.path(member.cwd, base))
+    folder = await trio.to_thread.run_sync(os.path.realpath, call.path(member.cwd or ".", base))
     harness, env_file = member.harness, member.env_file and call.path(member.env_file, base)
     with blaming(""):
         check_name(name)

@@ -64,7 +64,8 @@ def _member(call: Call, entry: Entry, base: str, prompts: bool) -> Member:
 
     record, tree = entry.record, entry.record.worktree
     in_tree = tree and Path(record.cwd).is_relative_to(tree.path)
-    known = [*secrets_in(call.surroundings.env), *secrets_in(entry.agent.run.env if entry.agent else {})]
+    folder = portable(tree.project + record.cwd.removeprefix(tree.path) if tree and in_tree else record.cwd)
+    known = launchpad.secrets_of(call, entry)
     is_command, with_prompts = record.harness == COMMAND, prompts and record.harness not in (COMMAND, SHELL)
     goal = goal_of(entry.facts).removeprefix(f"Mission: {record.mission}").strip() if with_prompts else ""
     return Member(
@@ -73,7 +74,7 @@ def _member(call: Call, entry: Entry, base: str, prompts: bool) -> Member:
         model=record.model,
         arguments=() if is_command else record.arguments,
         command=record.arguments if is_command else None,
-        cwd=portable(tree.project + record.cwd.removeprefix(tree.path) if tree and in_tree else record.cwd),
+        cwd=None if folder == "." else folder,
         env_file=record.env_file and portable(record.env_file),
         worktree=bool(tree),
         setup=tree.setup if tree and tree.setup_given else None,

@@ -8,7 +8,7 @@ from actors import Refused
 from hub.commands import launchpad
 from hub.commands.call import Call
 from hub.console.wording import clock
-from hub.context.missions import Doing, Mission
+from hub.context.missions import Doing, Mission, last_at_work
 from hub.ui.lines import Rows, Span, cut, line, wrapped
 from hub.ui.prompts import Choice, best_matches
 
@@ -22,16 +22,28 @@ class Launchpad:
         self._missions: list[Choice[Mission]] = []
         self._others: list[Doing] | None = None
         self._stopped: dict[str, str] = {}  # By session.
-        self.query, self.at = "", -1
+        self._query, self.at = "", -1
         self.taken: Mission | None = None
 
     @property
     def matching(self) -> list[Mission]:
-        return [each.value for each in best_matches(self._missions, "" if self.taken else self.query)]
+        return [each.value for each in best_matches(self._missions, "" if self.taken else self._query)]
 
     @property
     def highlighted(self) -> Mission | None:
         return next(iter(self.matching[self.at :]), None) if self.at >= 0 else None
+
+    def typed(self, text: str) -> None:
+        """A title that is changed is a new mission's."""
+        self._query, self.at = text, -1
+        if self.taken and self.taken.title != text:
+            self.taken = None
+
+    def move(self, by: int) -> bool:
+        """False if the key is the form's, to go to another field."""
+        if moved := bool(self.matching) and self.at + by >= -1:
+            self.at = min(self.at + by, len(self.matching) - 1)
+        return moved
 
     async def load(self, folder: str, changed: Callable[[], None]) -> None:
         """Whatever is missing, the most useful first."""
@@ -50,6 +62,12 @@ class Launchpad:
     def rows(self, cols: int, pick: Callable[[Mission], None]) -> Rows:
         return [*self._mission_rows(cols, pick), *self._stopped_rows(cols), *self._other_rows(cols)]
 
+    def chosen_row(self, cols: int) -> Rows:
+        if not self.taken:
+            return []
+        entry = self.taken.entry
+        return [cut([Span(f"Taken up from {entry.name}, in {self._call.shorten(entry.record.cwd)}", "fg:muted")], cols)]
+
     def _mission_rows(self, cols: int, pick: Callable[[Mission], None]) -> Rows:
         found, height = self.matching, min(MISSION_ROWS, len(self._missions))
         if not height:
@@ -58,7 +76,7 @@ class Launchpad:
         rows = [_heading(cols, "Recent", f"{len(found)} in all" * (len(found) > height))]
         for index, mission in enumerate(found[top : top + height], top):
             entry, here = mission.entry, index == self.at
-            when = entry.status.state if entry.running else clock(entry.record.launched, self._call.zone())
+            when = entry.status.state if entry.running else clock(last_at_work(entry), self._call.zone())
             marker = Span("▸ " if here else "✓ " if mission is self.taken else "  ", "fg:accent")
             note = Span(f" {entry.harness} · {when} ", "fg:muted nobold")
             row = line(cols, [marker, Span(mission.title)], [note], "bg:selected bold" * here)

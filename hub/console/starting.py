@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from actors import Refused
-from hub.commands import sessions, worktrees
+from hub.commands import missions, sessions, worktrees
 from hub.commands.call import Reply
 from hub.commands.resume import Resumable, resumable, resume
 from hub.console import running
@@ -14,6 +14,7 @@ from hub.console.declaring import action, current
 from hub.console.job_form import JobForm
 from hub.console.new_session import BACKGROUND, Agents, NewSession
 from hub.console.wording import clock
+from hub.context.identities import identities_in
 from hub.sessions.board import Entry
 from hub.sessions.hub import Hub
 from hub.ui.form import Form
@@ -36,6 +37,8 @@ async def _open(console: Console, opening: Opening, choices: dict[str, Any]) -> 
     if isinstance(opening, Entry):
         await resume(ConsoleCall(console), opening.id)
         return opening.id
+    if "taken" in choices:
+        return (await missions.taken_up(ConsoleCall(console), **choices)).id
     return await start(console, **choices | opening)
 
 
@@ -58,7 +61,8 @@ def _earlier(console: Console, found: Resumable) -> list[Choice[Opening]]:
 
 
 async def _new_or_resume(console: Console, choices: dict[str, Any]) -> Opening | None:
-    if "model" not in choices or "worktree" in choices:  # It is no agent, or its folder will be a new one.
+    # It is no agent, its folder will be a new one, or it has a purpose that an old conversation lacks.
+    if "model" not in choices or choices.keys() & {"worktree", "identity", "mission", "taken"}:
         return {}
     found = await resumable(console.call, console.call.path(choices["cwd"]), choices["harness"])
     if not (earlier := _earlier(console, found)):
@@ -66,13 +70,15 @@ async def _new_or_resume(console: Console, choices: dict[str, Any]) -> Opening |
     return await console.ask(Picker[Opening]("New or resume", [Choice({}, "New conversation"), *earlier]))
 
 
-async def start_from_dialog(console: Console, *, background: bool = False) -> str | None:
+async def start_from_dialog(console: Console, *, background: bool = False, at: str = "Kind") -> str | None:
     """The session that was started, if any. Either form comes back as it was filled in."""
     call, folder = console.call, _folder(console)
     if (entry := console.view.entry) and (tree := entry.record.worktree):  # That is one session's own.
         folder = tree.project + folder.removeprefix(tree.path) if folder.startswith(tree.path) else folder
     agents = Agents(call, folder, await call.services.catalog(folder))
-    session, job = NewSession(call, folder, agents), JobForm(call, folder, agents, partial(running.start, console))
+    session = NewSession(call, folder, agents, await identities_in(call.services, folder))
+    job = JobForm(call, folder, agents, partial(running.start, console))
+    session.focus(at if at in session.shown() else "Kind")
     if background:
         job.focus("Name")
     form: Form[Any] = job if background else session
@@ -110,6 +116,13 @@ async def show_saved(console: Console, reply: Reply, verb: str) -> None:
 async def new_session(console: Console) -> None:
     """Start an agent, a shell or a command."""
     if key := await start_from_dialog(console):
+        console.view.go_to(key)
+
+
+@action("launchpad", "prefix L", "sidebar L")
+async def launchpad(console: Console) -> None:
+    """Start an agent on a mission: a new one, or a recent one with a hand-off."""
+    if key := await start_from_dialog(console, at="Mission"):
         console.view.go_to(key)
 
 

@@ -44,6 +44,10 @@ class Doing(NamedTuple):
         return "; ".join(filter(None, (self.mission, self.asked and asked, edited * bool(self.files)))) or "nothing yet"
 
 
+def last_at_work(entry: Entry) -> float:
+    return max(entry.record.launched, entry.record.closed or 0)
+
+
 def one_line(text: str, most: int = LONGEST_TITLE) -> str:
     """Mask it first: a secret that has been cut may no longer be known."""
     line = plain(" ".join(text.split()))

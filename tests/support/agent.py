@@ -16,6 +16,7 @@ account = ["MOCK_ACCOUNT"]
 
 [launch]
 program = "mock-agent"
+model = ["--model={model}"]
 resume = ["--resume", "{conversation}"]
 latest = ["--latest"]
 
@@ -43,7 +44,7 @@ def install(roost, more=""):
 class Agent:
     """`how` is "command" for a program with only OSC 7501, "harness" for the `mock` harness, or "shell" or "by hand"
     for the same two started in a shell, or "script" for the first in one. `then` is what follows it there.
-    `options` are more for `roost new mock`.
+    `options` are more for `roost new mock`; with None, the test starts it in some other way.
     """
 
     def __init__(self, roost, name="agent", how="command", env=None, then="", options=(), **habits):
@@ -55,6 +56,8 @@ class Agent:
         self.command, env = [sys.executable, "-I", str(PROGRAM), str(self.folder)], {"MOCK_NAME": name, **(env or {})}
         if how in ("harness", "by hand") and not (roost.bin / "mock-agent").exists():
             install(roost)
+        if options is None:
+            return
         if how == "harness":
             self.id = roost.json("new", "mock", "--name", name, *options, env=env)["id"]
         elif how == "script":
@@ -97,3 +100,8 @@ class Agent:
 
     def send(self, text, *options, **more):
         return self.roost.json("send", self.name, text, *options, **more)["id"]
+
+
+def awaited(roost, name):
+    """One that some other command is to start, and the environment that this must be given."""
+    return Agent(roost, name, how="harness", options=None), {"MOCK_NAME": name}

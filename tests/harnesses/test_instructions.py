@@ -1,0 +1,26 @@
+import json
+import tomllib
+
+import pytest
+
+from actors import Refused
+from harnesses.definition import Instructions
+from harnesses.instructions import instructed
+
+TEXT = 'A "quote", a \\, {file},\na line and 🐦'
+
+
+def test_the_text_stays_text(tmp_path):
+    way = Instructions(arguments=("{text}", "key={quoted}", "{file}"))
+    (text, setting, file), _ = instructed(way, TEXT, tmp_path, {})
+    assert (text, tomllib.loads(setting)["key"], (tmp_path / file).read_text()) == (TEXT, TEXT, f"{TEXT}\n")
+
+
+def test_the_persons_own_variables_are_added_to(tmp_path):
+    way = Instructions(environment={"LIST": "{folder}", "JSON": '{"files": ["{file}"]}'}, separator=",")
+    folder = tmp_path / 'a "b"'
+    _, env = instructed(way, TEXT, folder, {"LIST": "mine", "JSON": '{"files": ["mine"], "more": 1}'})
+    assert env["LIST"] == f"mine,{folder}"
+    assert json.loads(env["JSON"]) == {"files": ["mine", str(folder / way.file)], "more": 1}
+    with pytest.raises(Refused, match="not plain JSON"):
+        instructed(way, TEXT, folder, {"JSON": "{ // A comment"})
