@@ -142,9 +142,11 @@ class TranscriptFollower:
                     break
 
     async def _locate(self) -> None:
-        clues, found = self._clues(), self._told
-        if not found or found.id != clues.known:
-            found = await trio.to_thread.run_sync(locate, self.format, clues)
+        clues = self._clues()
+        found = self._told if self._told and self._told.id == clues.known else None
+        # Hooks that never tell of a switch may have named the conversation before this one.
+        if not found or clues.pid is not None:
+            found = await trio.to_thread.run_sync(locate, self.format, clues) or found
         if found and found != self.conversation:
             async with self._turn:
                 self.conversation, self._reader = found, open_reader(self.format, found)
