@@ -112,8 +112,8 @@ def line_of(path: list[str], text: str) -> int | None:
     table: list[str] = []
     best, found = 0, None
     for number, line in enumerate(text.splitlines(), 1):
-        if match := re.match(r"\s*(\[)?([^=\]#]+)(?(1)\]|=)", line):
-            keys = [part.strip().strip("\"'") for part in match[2].split(".")]
+        if match := re.match(r"\s*(\[+)?([^=\]#]+)(?(1)\]|=)", line):
+            keys = [part.strip("\"'") for part in re.findall(r"\"[^\"]*\"|'[^']*'|[^.\s]+", match[2])]
             table, full = (keys, keys) if match[1] else (table, table + keys)
             if full[: len(path)] == path[: len(full)] and (shared := min(len(full), len(path))) > best:
                 best, found = shared, number

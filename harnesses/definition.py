@@ -229,9 +229,15 @@ class Input(_Strict, frozen=True):
     clear: Words = ("C-u", "BSpace")  # Keys that empty the box, if pressed often enough.
     stash: Words | None = None  # Keys that put a draft aside until the next prompt has been submitted.
     stashed: str = ""  # On the screen while one is, and another would take its place.
+    forgets: str = ""  # Matches a line that empties the conversation, if nothing else tells of that in time.
 
     def __post_init__(self) -> None:
-        patterns = ("box", self.box or ""), ("margin", self.margin), ("stashed", self.stashed)
+        patterns = (
+            ("box", self.box or ""),
+            ("margin", self.margin),
+            ("stashed", self.stashed),
+            ("forgets", self.forgets),
+        )
         for key, pattern in (*patterns, *(("hints", hint) for hint in self.hints)):
             _check_pattern(key, pattern)
         if self.box and "text" not in compiled(self.box).groupindex:

@@ -23,6 +23,8 @@ class Footing(NamedTuple):
 
 
 def footing_of(entry: Entry) -> Footing:
+    if (emptied := entry.facts.emptied) and emptied[0] == entry.facts.conversation:
+        return Footing(UNNAMED, emptied[1])
     if entry.facts.conversation:
         return Footing(entry.facts.conversation, entry.agent.compacted_at if entry.agent else 0)
     return Footing(UNNAMED, 0 if entry.facts.spoken_to else entry.record.launched)

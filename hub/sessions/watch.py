@@ -11,6 +11,7 @@ import trio
 from actors import Wakeup
 from harnesses import program_status
 from harnesses.catalog import SHELL, is_agent, shipped
+from harnesses.definition import compiled
 from hub.sessions.agent import Agent
 from hub.sessions.box import InputBox
 from hub.sessions.draft import ENTER, INTERRUPTS
@@ -43,7 +44,7 @@ class Watch:
         self.setting_up = False  # Its program has yet to be started.
         self.command_line = ""  # The latest that its shell was given, until the session has looked at it.
         self._record, self._known, self._speaker = record, record.agent, Speaker(terminal)
-        self._hosted_until = record.agent.hosted_until
+        self._hosted_until, self._emptied = record.agent.hosted_until, record.agent.emptied
         self._looked_idle_at, self._finished, self._looked = math.inf, False, False
         self._reset: tuple[str, float | None] = "", None
         terminal.on_input, terminal.screen.on_status = self._on_input, self.stirred.set
@@ -72,6 +73,7 @@ class Watch:
             hosted_until=self._hosted_until,
             setback=turns.setback,
             pause=turns.pause,
+            emptied=self._emptied,
         )
 
     @property
@@ -107,6 +109,8 @@ class Watch:
                 self.turns.interrupt_pressed()
             if event == ENTER and self.box.draft and state != "blocked":
                 self.turns.person_prompted()
+                if self.box.rules.forgets and compiled(self.box.rules.forgets).search(self.box.draft.text):
+                    self._emptied = self.facts.conversation, time.time()
                 if at_prompt:
                     self._hosted_until = min(self._hosted_until, time.time())
                     self.command_line = self.box.draft.text

@@ -40,6 +40,7 @@ class AgentFacts(Struct, frozen=True, kw_only=True):
     hosted_until: float = 0
     setback: str = ""  # Why its last turn did not end well.
     pause: Pause | None = None
+    emptied: tuple[str | None, float] | None = None  # The conversation that a person last cleared, and when.
 
 
 class Received(Struct, frozen=True):

@@ -175,11 +175,11 @@ def _without_long_strings(text: str) -> str:
 
 
 def _only_group(text: str, number: int) -> str:
-    """One group's table on its own lines, written so that `line_of` can find its keys."""
+    """One group's table, on the lines where it stood."""
     before, *tables = _GROUP.split(text)
     if number >= len(tables):
         return text
-    return "\n" * "".join([before, *tables[:number]]).count("\n") + "[groups]" + tables[number]
+    return "\n" * "".join([before, *tables[:number]]).count("\n") + "[[groups]]" + tables[number]
 
 
 def written(team: Mapping[str, Member], groups: Sequence[Group]) -> str:

@@ -59,6 +59,19 @@ def test_otherwise_it_goes_first_and_once_to_each_conversation(roost):
     assert "## Goal\n- Four" in roost.run("transfer", "agent", "--preview").stdout
 
 
+def test_a_conversation_that_is_emptied_unseen_gets_it_before_the_next_prompt(roost):
+    install(roost, "forgets = '^/clear'")
+    write(roost.state)
+    agent = Agent(roost, how="harness", options=("--identity", "heron"))
+    roost.run("send", "agent", "One", "--wait")
+    roost.type("agent", "/clear")
+    roost.run("send", "agent", "Two", "--wait")
+    agent.do("switch", conversation="named late")
+    eventually(lambda: roost.row("agent")["conversation"] == "named late")
+    roost.run("send", "agent", "Three", "--wait")
+    assert told(agent) == [RULE, "One", "/clear", RULE, "Two", "Three"]
+
+
 def test_what_the_person_chooses_wins_and_a_model_stays_with_its_harness(roost):
     install(roost)
     more_harnesses(roost, other="")
