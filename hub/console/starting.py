@@ -119,7 +119,7 @@ async def new_session(console: Console) -> None:
         console.view.go_to(key)
 
 
-@action("launchpad", "prefix L", "sidebar L")
+@action("launchpad", "prefix N", "sidebar N")
 async def launchpad(console: Console) -> None:
     """Start an agent on a mission: a new one, or a recent one with a hand-off."""
     if key := await start_from_dialog(console, at="Mission"):

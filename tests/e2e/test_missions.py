@@ -79,7 +79,7 @@ def test_what_cannot_be_taken_up_starts_nothing(roost):
 def test_the_launchpad_shows_them_beside_the_others_and_takes_one_up(roost):
     heir, env = awaited(roost, "heir")
     window = roost.console("attach", "web", cols=80, rows=24, env=env)
-    window.send("\x02L")
+    window.send("\x02N")
     window.expect(f"Recent.*\n.*Dark mode.*\n.*{GOAL}(.*\n)+.*Here now.*\n.*web idle · Dark mode; last asked")
     window.send(f"export{DOWN}")
     window.expect("api left off: Answer to Never touch vendor")
@@ -95,7 +95,7 @@ def test_the_launchpad_shows_them_beside_the_others_and_takes_one_up(roost):
 def test_a_title_that_is_typed_is_a_new_mission_even_if_it_is_like_an_old_one(roost):
     agent, env = awaited(roost, "agent")
     window = roost.console(env=env)
-    window.send("LMake the export")
+    window.send("NMake the export")
     window.expect(GOAL)
     window.send("\r")
     agent.has("Mission: Make the export")
