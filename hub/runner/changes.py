@@ -13,6 +13,7 @@ from itertools import islice
 GIT_WITHIN = 20
 MOST_FILES = 5000  # Outside a repository. In a larger folder, what changed is not worked out.
 MOST_NAMED = 500
+MOST_STAGED = 1000  # Git writes a file for each, at every run.
 LARGEST_STAGED = 4 << 20  # Git takes seconds over a data set, at every run. Past this, size and time decide.
 
 Stamps = dict[str, tuple[int, int]]
@@ -28,7 +29,8 @@ class Changes:
         self._scratch, self._env = scratch, {**os.environ, "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0"}
         self._in_git = False
         self._files: Stamps | None = None
-        self._large: Stamps = {}
+        self._dirty: Stamps = {}
+        self._unstaged: set[str] = set()
         try:
             self._stage_copy()
             self._in_git = True
@@ -48,16 +50,21 @@ class Changes:
             shutil.copy2(index, self._scratch)  # With its time, by which Git knows which entries to doubt.
         self._env["GIT_INDEX_FILE"] = os.path.join(self._scratch, "index")
         self._env["GIT_OBJECT_DIRECTORY"] = os.path.join(self._scratch, "objects")
-        self._large = self._stage()
+        self._dirty = self._stage()
 
     def _stage(self) -> Stamps:
-        """Returns the files that were left out for their size."""
-        dirty = _names(self._git("ls-files", "-z", "--modified", "--others", "--exclude-standard"))
-        large = {name: stamp for name, stamp in _stamps(dirty).items() if stamp[1] > LARGEST_STAGED}
-        if dirty:
-            add = ("--no-literal-pathspecs", "-c", "core.splitIndex=false", "add", "--all", "--ignore-errors", ".")
-            self._git(*add, *(f":(exclude,literal){name}" for name in large), may_fail=True)
-        return large
+        """Returns all that is uncommitted. What is too large or too many for Git is left unstaged, now and later."""
+        listed = _names(self._git("ls-files", "-zt", "--modified", "--others", "--exclude-standard"))
+        dirty = _stamps([line[2:] for line in listed])
+        new = {line[2:] for line in listed if line.startswith("?")}
+        too_many = len(new) > MOST_STAGED or len(self._unstaged) > MOST_STAGED
+        large = {name for name, (_, size) in dirty.items() if size > LARGEST_STAGED}
+        self._unstaged |= large | new if too_many else large
+        if listed:
+            add = ("--no-literal-pathspecs", "-c", "core.splitIndex=false", "add", "--ignore-errors")
+            spared = (f":(exclude,literal){name}" for name in (large - new if too_many else large))
+            self._git(*add, "--update" if too_many else "--all", ".", *spared, may_fail=True)
+        return dirty
 
     def uncommitted(self, paths: Sequence[str]) -> bytes:
         """New files included. With no paths, or very many, the whole folder's."""
@@ -74,9 +81,9 @@ class Changes:
         try:
             if self._in_git:
                 before = self._git("write-tree").decode().strip()
-                large = _differing(self._large, self._stage())
+                unstaged = _differing(self._dirty, self._stage()) & self._unstaged
                 names = _names(self._diff("--name-only", "--no-renames", "-z", before))
-                return sorted({*names, *large}), self._diff(before) if names else b""
+                return sorted({*names, *unstaged}), self._diff(before) if names else b""
         except Unknown:
             return None, b""
         finally:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from hub.runner.changes import MOST_STAGED
 from hub.wire import background
 from tests.support.agent import Agent
 from tests.support.jobs import RARELY, Clock, Job, at, git
@@ -343,6 +344,19 @@ def test_large_files_do_not_hold_a_run_up_and_are_listed_only_if_it_changed_them
     job.run("--wait")
     assert job.has("passed")[0]["changed"] == ["data 2", "gone", "grown"]
     assert "+new" in roost.run("job", "logs", "job", "--diff").stdout
+
+
+def test_a_heap_of_untracked_files_stays_out_of_the_diff_and_those_that_a_run_changed_are_listed(roost):
+    git(roost, "init", "-q")
+    (roost.project / "tracked").write_text("one\n")
+    git(roost, "add", ".")
+    for number in range(MOST_STAGED + 1):
+        (roost.project / str(number)).touch()
+    job = Job(roost, "job", *RARELY, "--", "sh", "-c", "echo two >> tracked; echo three > 7; rm 8 9")
+    job.run("--wait")
+    assert job.runs[0]["changed"] == ["7", "8", "9", "tracked"]
+    diff = roost.run("job", "logs", "job", "--diff").stdout
+    assert ("+two" in diff, "three" in diff) == (True, False)
 
 
 def test_the_report_reaches_back_to_the_last_time_that_fits(roost):
