@@ -54,6 +54,7 @@ def _options(
     glob: Annotated[tuple[str, ...], Arg("only the files that match, as in .gitignore; may be repeated")] = (),
     events: Annotated[str | None, Arg("only some of created,modified,deleted", "KINDS")] = None,
     debounce: Annotated[str | None, Arg("the quiet that ends a burst of changes; 1s", "DURATION")] = None,
+    rounds: Annotated[int | None, Arg("how many runs in a row may seem to set off the next; 3", "N", int)] = None,
     until: Annotated[str | None, Arg("when it ends", "TIME")] = None,
     overlap: Annotated[str | None, Arg("skip, queue or replace, if it fires during a run", "RULE")] = None,
     harness: Annotated[str | None, Arg("an agent to run headless", suggest=lambda: shipped().harnesses)] = None,

@@ -71,6 +71,7 @@ FIELDS = {
     "Timeout": _lesser("timeout", "How long a run may take. Empty for 1h."),
     "Retries": _lesser("retries", "How often to try a failed run again. Empty for never."),
     "Back-off": _lesser("backoff", "The wait before the first retry, which then doubles. Empty for 30s."),
+    "Rounds": _lesser("rounds", "How many runs in a row may seem to set off the next. Empty for 3."),
     "Until": _lesser("until", "When it ends, such as 2030-06-30 or tomorrow 9am. Empty for never."),
     "Env file": _lesser("env_file", "A file of more variables, which outlast a reboot."),
 }
@@ -100,7 +101,7 @@ def options_of(call: Call, value: Callable[[str], str]) -> dict[str, Any]:
             return call.path(text, folder)
         if option == "command":
             return words_of(call, text)
-        if option == "retries":
+        if option in ("retries", "rounds"):
             return int(text) if text.isdecimal() and len(text) < 10 else -1  # Which is refused, with the range.
         return text == "yes" if option in SWITCHES else None if (option, text) == ("overlap", DEFAULT) else text
 

@@ -26,13 +26,13 @@ from schedules.times import parse_time, zone_of
 from schedules.zones import iana_name
 
 DEBOUNCE, TIMEOUT, BACKOFF = 1.0, 3600.0, 30.0
-MOST_RETRIES = 20
+MOST_RETRIES, MOST_ROUNDS = 20, 1000
 
 TRIGGERS, ACTIONS = ("cron", "every", "watch"), ("harness", "to", "command")
 # The keys that go only with some of those.
 ONLY_WITH = {
     "tz": ("cron",),
-    **dict.fromkeys(("glob", "events", "debounce"), ("watch",)),
+    **dict.fromkeys(("glob", "events", "debounce", "rounds"), ("watch",)),
     "prompt": ("harness", "to"),
     **dict.fromkeys(("model", "allow", "allow_command", "continue_"), ("harness",)),
     **dict.fromkeys(("overlap", "worktree"), ("harness", "command")),
@@ -102,6 +102,8 @@ def _check_keys(job: Job) -> None:
                 raise ValueError(f"{key} must be from {least:g}s to {spell_duration(most)}")
     if not 0 <= job.retries <= MOST_RETRIES:
         raise BadJob("retries", f"retries must be from 0 to {MOST_RETRIES}")
+    if job.rounds is not None and not 1 <= job.rounds <= MOST_ROUNDS:
+        raise BadJob("rounds", f"rounds must be from 1 to {MOST_ROUNDS}")
     if "\0" in "".join(
         (*job.command, job.if_ or "", job.setup or "", job.cwd, job.watch or "", job.model or "", *job.allow_command)
     ):

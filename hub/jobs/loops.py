@@ -68,16 +68,18 @@ class Loops:
             return (), 0
         shown = [each for each in suspects if each.finished and not each.blamed]
         quiet = {each.job for each in shown if each.job != job or each.definition == definition}
+        quiet |= {each.job for each in suspects if each.job != job and each.definition.rounds}  # They count their own.
 
         def weight(causes: Causes) -> tuple[int, int, int]:
-            loud = [each for each in causes if each not in quiet]
-            return _rounds(job, causes, quiet), len(loud), len(causes)
+            return _rounds(job, causes, quiet), sum(each not in quiet for each in causes), len(causes)
 
         def worst_at(instant: float) -> Causes:
             return max((each.chain for each in suspects if each.covers(instant)), key=weight, default=())
 
-        causes = min(worst_at(burst.began), worst_at(burst.ended), key=weight)
-        if (rounds := _rounds(job, causes, quiet)) < (MOST_QUIET_ROUNDS if job in quiet else MOST_ROUNDS):
+        first, last = worst_at(burst.began), worst_at(burst.ended)
+        causes = first and last and max(first, last, key=weight)
+        most = definition.rounds or (MOST_QUIET_ROUNDS if job in quiet else MOST_ROUNDS)
+        if (rounds := _rounds(job, causes, quiet)) < most:
             return causes, 0
         for each in suspects:
             each.blamed = each.blamed or each.job == job

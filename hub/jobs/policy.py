@@ -30,7 +30,7 @@ def guarded(run: RunRecord, guard: Guard, reason: str, now: float) -> RunRecord:
 
 def looped(run: RunRecord, rounds: int, now: float) -> RunRecord:
     why = f"files changed during each of {rounds} runs in a row; the next outside change starts it again"
-    return guarded(run, "loop", f"stopped a loop: {why}", now)
+    return guarded(run, "loop", f"stopped a loop: {why}. If the changes were yours, raise its --rounds", now)
 
 
 def started(run: RunRecord, record: JobRecord, held_by: str | None, now: float) -> RunRecord:
@@ -84,7 +84,8 @@ def on_firing(job: Job, run: RunRecord, active: Sequence[RunRecord], now: float)
         return Overlap([guarded(run, "overlap", f"run {busy[0].id} was still {busy[0].state}", now)])
     if waiting and job.watch:
         follow_up = waiting[-1]
-        causes = min(follow_up.causes, run.causes, key=len)
+        # A change from outside, which has no causes, begins the rounds again.
+        causes = follow_up.causes and run.causes and max(follow_up.causes, run.causes, key=len)
         return Overlap([replace(follow_up, paths=_merged(follow_up.paths, run.paths), causes=causes)])
     if waiting and job.to:
         return Overlap([over(run, "skipped", f"joined run {waiting[-1].id}, which still waited", now)])

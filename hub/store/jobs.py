@@ -25,6 +25,7 @@ class Job(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_de
     glob: tuple[str, ...] = ()
     events: tuple[Kind, ...] = ()
     debounce: str | None = None
+    rounds: int | None = None
     until: str | None = None
     overlap: OverlapRule | None = None
 

@@ -81,6 +81,14 @@ def test_a_person_may_save_during_each_run_of_a_command_that_has_been_seen_to_wr
         (roost.project / "go").touch()
 
 
+def test_a_server_with_more_rounds_is_replaced_at_every_save(roost):
+    job = Job(roost, "job", "--watch", ".", *QUICK, "--overlap", "replace", "--rounds", 1000, "--", "sleep", "100")
+    for number in range(5):
+        (roost.project / "f").write_text(str(number))
+        job.has(*["interrupted"] * number, "running")
+    assert "rounds must be from 1" in roost.run("job", "edit", "job", "--rounds", 0, check=False).stderr
+
+
 def test_a_line_of_jobs_that_each_set_off_the_next_is_no_loop(roost):
     for name in "abcdef":
         (roost.project / name).touch()

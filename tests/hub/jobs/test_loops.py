@@ -47,7 +47,7 @@ def test_a_circle_is_stopped_after_three_rounds_once_it_has_closed(names, runs):
 
 @pytest.mark.parametrize(
     ("began", "ended", "causes"),
-    [(11, 19, 2), (11, 20.1, 2), (9, 15, 0), (15, 25, 0), (25, 26, 0), (31, 99, 1), (15, 35, 1)],
+    [(11, 19, 2), (11, 20.1, 2), (9, 15, 0), (15, 25, 0), (25, 26, 0), (31, 99, 1), (15, 35, 2)],
 )
 def test_only_a_burst_that_began_and_ended_during_runs_is_their_doing(began, ended, causes):
     night = Night()
@@ -72,6 +72,16 @@ def test_a_command_that_has_set_nothing_off_gets_more_rounds_until_it_has_used_t
     night = Night()
     night.run("a", 0)
     assert [night.runs_until_stopped("a") for _ in range(2)] == [MOST_QUIET_ROUNDS, MOST_ROUNDS]
+
+
+def test_a_job_may_name_its_own_rounds():
+    assert [Night(a=replace(COMMAND, rounds=number)).runs_until_stopped("a") for number in (1, 20)] == [1, 20]
+
+
+def test_a_server_with_many_rounds_does_not_stop_a_job_that_once_seemed_to_set_it_off():
+    night = Night(server=replace(COMMAND, rounds=1000))
+    night.run("server", 0, ("lint", *["server"] * 20), end=None)
+    assert night.burst("lint", 5)[1] == 0
 
 
 def test_an_agent_gets_no_more_rounds_and_nor_does_a_command_that_was_edited():

@@ -72,6 +72,7 @@ def test_changes_join_the_follow_up_and_an_outside_one_begins_the_rounds_again()
     active = [run("1", "running"), run("2", paths=("a",), causes=("j", "j"))]
     (joined,), _ = policy.on_firing(Job(watch="/src"), run(paths=("b", "a")), active, NOW)
     assert (joined.id, joined.paths, joined.causes) == ("2", ("a", "b"), ())
+    assert policy.on_firing(Job(watch="/src"), run(causes=("j",)), active, NOW).runs[0].causes == ("j", "j")
 
 
 def test_paths_that_a_guard_skipped_go_to_the_next_run_that_starts_and_to_no_later_one():
