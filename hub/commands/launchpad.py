@@ -11,7 +11,6 @@ from harnesses.conversation import Conversation
 from hub.commands.call import Call
 from hub.context import missions
 from hub.context.missions import LONGEST_TITLE, Doing, Mission, goal_of, one_line
-from hub.context.notes import Notes
 from hub.context.sources import notebook_of
 from hub.masking import masked, secrets_in
 from hub.sessions.board import Entry
@@ -81,17 +80,13 @@ async def recent_missions(call: Call, folder: str) -> list[Mission]:
     return missions.latest_of_each(mission for mission in found if mission.title)
 
 
-async def _notes_of(entry: Entry) -> Notes:
-    facts = entry.facts
-    if not facts.transcript or not facts.conversation or not await trio.Path(facts.transcript.path).exists():
-        return Notes()
+async def where_it_stopped(call: Call, mission: Mission) -> str:
+    facts = mission.entry.facts
+    if not mission.begun or not facts.transcript or not facts.conversation:
+        return ""
     book = notebook_of(facts.transcript.format, Conversation(facts.conversation, facts.transcript.path))
     await book.catch_up()
-    return book.notes
-
-
-async def where_it_stopped(call: Call, mission: Mission) -> str:
-    notes = await _notes_of(mission.entry)
+    notes = book.notes
     last = notes.setback or max((*notes.answers[-1:], *notes.prompts[-1:]), default=None)
     return await trio.to_thread.run_sync(_liner(call, mission.entry), last.text, LONGEST_ANSWER) if last else ""
 
@@ -103,10 +98,22 @@ async def others_in(call: Call, folder: str) -> list[Doing]:
 
 
 async def _doing(call: Call, entry: Entry) -> Doing:
-    notes, record = await _notes_of(entry), entry.record
-    said, files = [each.text for each in notes.prompts], missions.last_edited(notes, record.cwd)
-    texts = [record.mission or "".join(said[:1]) or entry.status.detail, "".join(said[1:][-1:]), *files]
-    line = _liner(call, entry)
-    title, asked, *files = await trio.to_thread.run_sync(lambda: [*map(line, texts)])
-    branch = record.worktree.branch if record.worktree else ""
-    return Doing(entry.name, entry.harness, entry.status.state, title, asked, files, branch)
+    """From what its session already knows, so that no long transcript is read again."""
+    if agent := entry.agent:
+        await agent.catch_up(transcript_too=True)
+    record, facts, status, line = entry.record, entry.facts, entry.status, _liner(call, entry)
+    prompt, edits = (agent.asked, agent.edits) if agent else ("", {})
+
+    def read() -> Doing:
+        goal, asked = goal_of(facts), missions.own_words(prompt)
+        return Doing(
+            entry.name,
+            entry.harness,
+            status.state,
+            line(record.mission or goal or status.detail),
+            line(asked) if asked != goal else "",
+            [*map(line, missions.last_edited(edits, record.cwd))],
+            record.worktree.branch if record.worktree else "",
+        )
+
+    return await trio.to_thread.run_sync(read)

@@ -68,6 +68,7 @@ def _member(call: Call, entry: Entry, base: str, prompts: bool) -> Member:
     known = launchpad.secrets_of(call, entry)
     is_command, with_prompts = record.harness == COMMAND, prompts and record.harness not in (COMMAND, SHELL)
     goal = goal_of(entry.facts).removeprefix(f"Mission: {record.mission}").strip() if with_prompts else ""
+    goal = "" if goal == record.mission else goal  # As it is for one that was taken up.
     return Member(
         harness=None if is_command else record.harness,
         identity=record.identity.name if record.identity else None,

@@ -12,7 +12,8 @@ from hub.context.missions import Doing, Mission, last_at_work
 from hub.ui.lines import Rows, Span, cut, line, wrapped
 from hub.ui.prompts import Choice, best_matches
 
-MISSION_ROWS, STOPPED_ROWS, OTHER_ROWS = 4, 2, 3
+STOPPED_ROWS, FRAME_ROWS = 2, 4  # The frame is those and two headings.
+FEWEST_LISTED, MOST_LISTED = 5, 10  # Missions and agents together.
 
 
 class Launchpad:
@@ -53,23 +54,20 @@ class Launchpad:
                 found = await launchpad.recent_missions(self._call, folder)
                 self._folder, self._missions = folder, [Choice(each, each.title, each.entry.name) for each in found]
                 changed()
+            self._others = await launchpad.others_in(self._call, folder)
+            changed()
             if (mission := self.highlighted or self.taken) and mission.entry.id not in self._stopped:
                 self._stopped[mission.entry.id] = await launchpad.where_it_stopped(self._call, mission)
                 changed()
-            self._others = await launchpad.others_in(self._call, folder)
-            changed()
 
-    def rows(self, cols: int, pick: Callable[[Mission], None]) -> Rows:
-        return [*self._mission_rows(cols, pick), *self._stopped_rows(cols), *self._other_rows(cols)]
+    def rows(self, cols: int, room: int, pick: Callable[[Mission], None]) -> Rows:
+        listed = max(FEWEST_LISTED, min(room - FRAME_ROWS, MOST_LISTED))
+        others = min(listed // 2, len(self._others or ()))
+        missions = self._mission_rows(cols, listed - others, pick)
+        return [*missions, *self._stopped_rows(cols), *self._other_rows(cols, others)]
 
-    def chosen_row(self, cols: int) -> Rows:
-        if not self.taken:
-            return []
-        entry = self.taken.entry
-        return [cut([Span(f"Taken up from {entry.name}, in {self._call.shorten(entry.record.cwd)}", "fg:muted")], cols)]
-
-    def _mission_rows(self, cols: int, pick: Callable[[Mission], None]) -> Rows:
-        found, height = self.matching, min(MISSION_ROWS, len(self._missions))
+    def _mission_rows(self, cols: int, most: int, pick: Callable[[Mission], None]) -> Rows:
+        found, height = self.matching, min(most, len(self._missions))
         if not height:
             return [[Span("This project has no earlier missions." if self._folder else "Looking…", "fg:muted")]]
         top = max(0, min(self.at - height // 2, len(found) - height))
@@ -88,16 +86,16 @@ class Launchpad:
         mission, rows = self.highlighted or self.taken, list[list[Span]]()
         if mission:
             text = f"{mission.entry.name} left off: {self._stopped.get(mission.entry.id, '…') or 'nothing was said'}"
-            rows = [[Span(f"  {row}", "fg:muted")] for row in wrapped(text, cols - 2, STOPPED_ROWS)]
+            rows = [[Span(row, "fg:muted")] for row in wrapped(text, cols, STOPPED_ROWS)]
         return rows + [[]] * (STOPPED_ROWS * bool(self._missions) - len(rows))
 
-    def _other_rows(self, cols: int) -> Rows:
+    def _other_rows(self, cols: int, most: int) -> Rows:
         if not self._others:
             return [[Span("No other agent is at work here.", "fg:muted")]] * (self._others is not None)
-        hidden = len(self._others) - OTHER_ROWS
+        hidden = len(self._others) - most
         return [_heading(cols, "Here now", f"and {hidden} more" * (hidden > 0))] + [
             cut([Span(f"  {each.name} "), Span(f"{each.state} · {each.summary}", "fg:muted")], cols)
-            for each in self._others[:OTHER_ROWS]
+            for each in self._others[:most]
         ]
 
 

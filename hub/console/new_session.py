@@ -18,11 +18,12 @@ from hub.sessions.launching import find_program
 from hub.terminal.keys import Key
 from hub.ui.dialog import ENTER
 from hub.ui.form import Field, Form
-from hub.ui.lines import Rows, Span
+from hub.ui.lines import Rows, Span, cut
 from hub.ui.prompts import BUTTON, MAIN_BUTTON, STEPS
 
 BACKGROUND = "Background"  # Choosing it closes this form, for the job form to take its place.
 NO_IDENTITY = "None"  # No identity is so named, since their names are in lower case.
+FOOT_ROWS = 5  # With the frame.
 # The fields that each kind of session has, in order.
 FIELDS = {
     "Agent": (
@@ -71,8 +72,8 @@ class NewSession(Form[dict[str, Any]]):
         self._call, self._agents, self._identities = call, agents, identities
         self._launchpad, self._to_load = Launchpad(call), Wakeup()
         self._identities_of = self._first_folder = folder
-        self._agent_chosen = False
-        self._form_fields = fields = {
+        self._agent_chosen, self._rows = False, 0
+        fields = {
             "Kind": Field(
                 "choice", "Background makes a job, which runs by the clock or when files change.", agents.kinds
             ),
@@ -125,30 +126,42 @@ class NewSession(Form[dict[str, Any]]):
         async with trio.open_nursery() as tasks:
             tasks.start_soon(super().work, changed)
             while True:
-                if self.field != "Folder":
-                    await self._load(changed)
-                await self._to_load.wait()
+                async with trio.open_nursery() as loading:
+                    if self.field != "Folder":
+                        loading.start_soon(self._load, changed)
+                    await self._to_load.wait()
+                    loading.cancel_scope.cancel()  # A long transcript must not keep the next mission waiting.
 
     async def _load(self, changed: Callable[[], None]) -> None:
         if (folder := self._folder) != self._identities_of:
             self._identities, self._identities_of = await identities_in(self._call.services, folder), folder
             # One that was chosen stays, to be refused by name if this folder lacks it.
-            options = [*dict.fromkeys((NO_IDENTITY, *self._identities, self["Identity"]))]
-            self._form_fields["Identity"] = self._form_fields["Identity"]._replace(options=options)
+            self.offer("Identity", [*dict.fromkeys((NO_IDENTITY, *self._identities, self["Identity"]))])
             changed()
         if self.field == "Mission":  # Only then, so that a plain session waits for no transcript.
             await self._launchpad.load(folder, changed)
 
+    def render(self, cols: int, rows: int) -> Rows:
+        self._rows = rows
+        return super().render(cols, rows)
+
     def under(self, label: str, cols: int) -> Rows:
         if label != "Mission":
             return []
-        return self._launchpad.rows(cols, self._take) if self.field == label else self._launchpad.chosen_row(cols)
+        if self.field == label:
+            return self._launchpad.rows(cols, self._rows - len(self.shown()) - FOOT_ROWS, self._take)
+        if not (taken := self._launchpad.taken):
+            return []
+        elsewhere = self._folder == self._first_folder and taken.entry.record.cwd != self._folder
+        where = f", in {self._call.shorten(taken.entry.record.cwd)}" * elsewhere
+        return [cut([Span(f"Taken up from {taken.entry.name}{where}", "fg:muted")], cols)]
 
     def _take(self, mission: Mission) -> None:
         self._launchpad.taken = mission
         self["Mission"] = mission.title
         self.edited("Mission")  # Also if the text was the same.
-        self._to_load.set()
+        self._buffers["Mission"].cursor_position = 0  # A long title is known by its start.
+        self.focus("Prompt")
 
     @property
     def hints(self) -> tuple[tuple[str, str], ...]:

@@ -19,7 +19,7 @@ from hub.store.store import Store
 LARGEST_FILE = 1 << 20
 LONGEST_FRONT_MATTER = 16_000
 
-_OPENING = re.compile(r"---[ \t]*\n")
+_OPENING = re.compile(r"\n*---[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
 
 

@@ -1,8 +1,9 @@
 """Missions: what a project's sessions were for. Nothing is kept of one but its title, in each session that had it."""
 
+import heapq
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -83,9 +84,15 @@ def latest_of_each(missions: Iterable[Mission]) -> list[Mission]:
     return kept
 
 
-def last_edited(notes: Notes, folder: str) -> list[str]:
-    paths = dict.fromkeys(said.text.removeprefix(f"{folder}/") for said in reversed(notes.edits[-200:]))
-    return [*paths][:FILES_NAMED]
+def own_words(prompt: str) -> str:
+    """The last that the user says in a prompt, without what Roost has put around it."""
+    notes = Notes()
+    notes.take([Prompt(prompt)])
+    return notes.prompts[-1].text if notes.prompts else ""
+
+
+def last_edited(edits: Mapping[str, float], folder: str) -> list[str]:
+    return [path.removeprefix(f"{folder}/") for path in heapq.nlargest(FILES_NAMED, edits, key=edits.__getitem__)]
 
 
 def about_others(others: Sequence[Doing]) -> str:

@@ -137,6 +137,10 @@ class Agent:
         return bool(self._transcript and self.transcript and self._transcript.digest.had_preamble)
 
     @property
+    def asked(self) -> str:
+        return self._transcript.digest.asked if self._transcript else ""
+
+    @property
     def compacted_at(self) -> float:
         return self._transcript.digest.compacted_at if self._transcript else 0
 

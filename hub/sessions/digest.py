@@ -11,6 +11,8 @@ from harnesses.prices import cost_of, window_of
 from hub.sessions.receipts import PREAMBLE_OPENS, fingerprint
 from hub.store.records import Spent
 
+LONGEST_KEPT = 100_000  # Of a prompt. A hand-off has the user's note at its end.
+
 
 class Gauge(NamedTuple):
     model: str | None = None
@@ -24,7 +26,7 @@ class Digest:
 
     def __init__(self, began: float) -> None:
         self.gauge = Gauge()
-        self.answer = ""  # Of the latest turn.
+        self.asked = self.answer = ""  # Of the latest turn.
         self.prompted_at = self.compacted_at = 0.0
         self.had_preamble = False
         self.latest: Prompt | TurnEnd | None = None
@@ -44,6 +46,7 @@ class Digest:
             match item:
                 case Prompt():
                     prompts.append((fingerprint(item.text), item.at))
+                    self.asked = item.text[:LONGEST_KEPT]
                     self.had_preamble |= item.text.lstrip().startswith(PREAMBLE_OPENS)
                     self.latest, self.answer, self.prompted_at = Prompt("", at=item.at), "", item.at or 0
                 case Answer():

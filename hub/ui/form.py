@@ -104,6 +104,10 @@ class Form(Dialog[T]):
         else:
             self._buffers[label].document = Document(value)
 
+    def offer(self, label: str, options: Sequence[str]) -> None:
+        """Other options for a choice, among which is the one that is chosen."""
+        self._fields = {**self._fields, label: self._fields[label]._replace(options=options)}
+
     def focus(self, label: str) -> None:
         self.field, self.layout.current_window = label, self._windows[label]
         self._browse_again()

@@ -80,10 +80,12 @@ def test_the_launchpad_shows_them_beside_the_others_and_takes_one_up(roost):
     heir, env = awaited(roost, "heir")
     window = roost.console("attach", "web", cols=80, rows=24, env=env)
     window.send("\x02N")
-    window.expect(f"Recent.*\n.*Dark mode.*\n.*{GOAL}(.*\n)+.*Here now.*\n.*web idle · Dark mode; last asked")
+    window.expect(
+        f"Kind(.*\n)+.*Recent.*\n.*Dark mode.*\n.*{GOAL}(.*\n)+.*Here now.*\n.*web idle · Dark mode; last asked"
+    )
     window.send(f"export{DOWN}")
     window.expect("api left off: Answer to Never touch vendor")
-    window.send("\r\tAdd tests")
+    window.send("\rAdd tests")
     window.expect("Taken up from api")
     window.send("\r")
     (text,) = eventually(lambda: heir.submissions)

@@ -15,7 +15,7 @@ def test_fields_stay_as_they_were_written(tmp_path, spelled):
     assert (found.lines["about"], found.body, found.problem) == (4, "One\n---\nTwo", "")
 
 
-@pytest.mark.parametrize("data", [b"Text\n", b"---\n---\nText", b"---\n# Nothing\n---\nText"])
+@pytest.mark.parametrize("data", [b"Text\n", b"---\n---\nText", b"\n---\n# Nothing\n---\nText"])
 def test_front_matter_may_be_empty_or_missing(tmp_path, data):
     found = read(tmp_path, data)
     assert (found.fields, found.body, found.problem) == ({}, "Text", "")
