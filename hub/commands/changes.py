@@ -127,9 +127,7 @@ async def land(
         async with register.lock(call.services, tree.project):
             if not force and (why := _busy(call, tree)):
                 raise Refused(f"{tree.name} is {why}, so its work may be half done; wait for it, or add --force")
-            with trio.CancelScope(shield=True):  # A console that closes must not stop Git halfway.
-                return await landing.land(tree, call.surroundings.env, into, message)
-        raise AssertionError
+            return await landing.land(tree, call.surroundings.env, into, message)
 
     try:
         landed = await attempt(message or (usual if commit else None))

@@ -56,6 +56,7 @@ class Console:
         self.zone = call.zone()
         self._dialogs: list[Dialog[Any]] = []  # Only the last is seen. The others wait for it.
         self.dialog_layer: Layer | None = None
+        self._backdrop: Layer | None = None  # A dialog that fills the screen, while another is open over it.
         self.note: Span | None = None
         self.prefixed = self.resizing = False
         self.window_focused = True
@@ -230,6 +231,8 @@ class Console:
             self.view.stranded = False
             self.scene.arrange()
             self.dialog_layer = self.in_dialog(self.scene.floating)
+            behind = next((each for each in self._dialogs if each.fills_screen and each is not self.dialog), None)
+            self._backdrop = self.scene.floating(behind) if behind and self.dialog else None
             self._move_focus()
             self._informer.rearranged.set()
         self.claim_terminals()
@@ -251,7 +254,10 @@ class Console:
         display.few_colours = colours == "256" or (colours == "auto" and lacks_true_colour(self.call.surroundings.env))
         display.report_mouse("off" if not self.settings[MOUSE] else "moves" if moves else "drags")
         display.set_title(f"{entry.name} · Roost" if entry else "Roost")
-        display.paint(self.scene.layers, self.dialog_layer, self._cursor(), whole=True)
+        layers = self.scene.layers
+        if self._backdrop:
+            layers = [self._backdrop, *(each for each in layers if each.rect.y >= self._backdrop.rect.rows)]
+        display.paint(layers, self.dialog_layer, self._cursor(), whole=True)
         self._shortcut = (
             self._focused if self._focused and self._focused.takes_plain_text and self.place == "pane" else None
         )

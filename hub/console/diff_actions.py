@@ -120,11 +120,15 @@ async def select(console: Console) -> None:
 async def comment(console: Console) -> None:
     """Comment on this line or selection, or change its comment."""
     view = await _loaded(console)
-    reading, chosen = view.reading, view.reading.selection
-    first, last = reading.shown[chosen[0]], reading.shown[chosen[-1]]
-    existing = view.comment_here if reading.anchor is None else None
-    reading.anchor = None
-    await _write(console, view, existing or comment_on(reading.patch, reading.file_at(reading.row), first, last), last)
+    async with view.writing:
+        reading, chosen = view.reading, view.reading.selection
+        first, last = reading.shown[chosen[0]], reading.shown[chosen[-1]]
+        existing = view.comment_here if reading.anchor is None else None
+        written = existing or comment_on(reading.patch, reading.file_at(reading.row), first, last)
+        sends = await _write(console, view, written, last)
+        reading.anchor = None
+    if sends:
+        await send(console)
 
 
 @action("diff-comments", "diff C")
@@ -132,13 +136,18 @@ async def choose_comment(console: Console) -> None:
     """Go to one of the comments, also if its code has gone, and change it."""
     view = _view(console)
     choices = [Choice(each, " ".join(each.text[:200].split()), each.place[-32:]) for each in view.comments.values()]
-    if chosen := await console.ask(Picker("Comments", choices)):
+    if not (chosen := await console.ask(Picker("Comments", choices))):
+        return
+    async with view.writing:
         if (at := view.line_of(chosen)) is not None:
             view.reading.jump(view.reading.row_of(at), ABOVE_A_MATCH)
-        await _write(console, view, chosen, at)
+        sends = await _write(console, view, view.comments.get(chosen.id, chosen), at)
+    if sends:
+        await send(console)
 
 
-async def _write(console: Console, view: DiffView, comment: Comment, at: int | None) -> None:
+async def _write(console: Console, view: DiffView, comment: Comment, at: int | None) -> bool:
+    """Whether the person then wants them all sent."""
     box, edited = CommentBox(comment), Wakeup()
     box.editor.buffer.on_text_changed += lambda _: edited.set()
 
@@ -159,19 +168,16 @@ async def _write(console: Console, view: DiffView, comment: Comment, at: int | N
             await trio.sleep(SAVE_PAUSE)
             await keep()
 
-    view.held = True
     try:
         async with trio.open_nursery() as tasks:
             tasks.start_soon(keep_as_it_is_typed)
             await console.ask(box)
             tasks.cancel_scope.cancel()
     finally:
-        view.held = False
         if not await keep():
             console.copy(box.editor.text)
             console.say("That comment could not be stored, so it is on the clipboard too", error=True)
-    if box.answer:
-        await send(console)
+    return bool(box.answer)
 
 
 def _document(view: DiffView, comment: Comment) -> str:

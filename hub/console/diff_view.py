@@ -16,6 +16,7 @@ from hub.console import diff_rows
 from hub.console.diff_colours import Syntax
 from hub.console.diff_reading import Reading
 from hub.console.wording import counted
+from hub.settings.declared import LARGEST_SIZE
 from hub.store.records import SessionRecord
 from hub.store.worktrees import Worktree
 from hub.terminal.keys import CTRL, Key
@@ -33,7 +34,7 @@ BUTTONS = ("diff-comment", "diff-delete", "diff-send", "diff-search", "diff-file
 
 
 class DiffView(Sheet[None]):
-    width, place = 1000, "diff"
+    width, place, fills_screen = LARGEST_SIZE, "diff", True
 
     def __init__(
         self, call: Call, subject: Worktree | SessionRecord, comments: Sequence[Comment], run: Callable[[str], None]
@@ -44,7 +45,7 @@ class DiffView(Sheet[None]):
         self.changes: Changes | None = None
         self.reading, self.loaded = Reading(Patch()), trio.Event()
         self.comments = {each.id: each for each in comments}
-        self.held = False  # While a comment is written, the lines under it stay as they are.
+        self.writing = trio.Lock()  # While a comment is written, the lines under it stay as they are.
         self._lines: dict[str, int | None] = {}  # The patch's line that each comment is under.
         self._syntax: Syntax | None = None
         self._trouble, self._stale, self._page = "", Wakeup(), 1
@@ -78,15 +79,15 @@ class DiffView(Sheet[None]):
         except (Refused, NoReply, ActorStopped) as refusal:
             self._trouble = str(refusal)
         else:
-            reading, comments = await trio.to_thread.run_sync(Reading, changes.patch), [*self.comments.values()]
-            places = await trio.to_thread.run_sync(lambda: [placed(changes.patch, each) for each in comments])
-            if not self.held and comments == [*self.comments.values()]:
+            reading = await trio.to_thread.run_sync(Reading, changes.patch)
+            async with self.writing:
+                comments = [*self.comments.values()]
+                places = await trio.to_thread.run_sync(lambda: [placed(changes.patch, each) for each in comments])
                 reading.take_place_of(self.reading)
                 self.changes, self.reading, self._syntax = changes, reading, Syntax(changes)
                 for at, comment in places:
-                    self.put(comment, at)
-            elif not self.held:
-                self.reload()
+                    if comment.id in self.comments:
+                        self.put(comment, at)
         self.loaded.set()
 
     # Comments

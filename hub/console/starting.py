@@ -30,6 +30,8 @@ def _folder(console: Console) -> str:
 
 async def start(console: Console, **choices: Any) -> str:
     choices.setdefault("cwd", _folder(console))
+    if choices.get("worktree"):
+        console.say("Making a worktree…")
     return str((await sessions.new(ConsoleCall(console), **choices)).data["id"])
 
 

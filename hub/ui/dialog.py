@@ -57,6 +57,7 @@ class Dialog(Generic[T]):
 
     width = 64
     place = ""  # Where its keys are bound, if they are commands that a person can rebind.
+    fills_screen = False  # Then it stays in sight behind the dialogs that it opens.
     holds_work = False  # Then a stray click beside it does not close it.
 
     def __init__(self, title: str, body: Container) -> None:

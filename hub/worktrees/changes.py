@@ -3,11 +3,13 @@
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import trio
 
 from actors import Refused
+from hub.git import GitFailed
 from hub.store.records import SessionRecord
 from hub.store.worktrees import Worktree
 from hub.text import counted
@@ -82,8 +84,7 @@ async def _changes(checkout: Checkout, since: str, tip: str | None, *, with_file
     dirt = await checkout.dirt() if with_files else None
     async with checkout.with_scratch_index() as scratch:
         if dirt and dirt.untracked:  # Only their names are added, so the repository gets no copy of them.
-            named = dirt.untracked if len(dirt.untracked) <= MOST_NAMED else ["."]
-            await scratch.run("add", "--intent-to-add", "--ignore-errors", "--", *named, fine=(0, 1, 128))
+            await _add_names(scratch, dirt.untracked)
         # Between two commits Git need not look at the files again.
         ends = [since] if not tip or (dirt and dirt.uncommitted) else [since, tip]
         await scratch.run(
@@ -91,6 +92,14 @@ async def _changes(checkout: Checkout, since: str, tip: str | None, *, with_file
         )
         patch = await trio.to_thread.run_sync(_read, output, sys.maxsize if binary else MOST_LINES)
     return Changes(checkout, since, commits, frozenset(dirt.uncommitted if dirt else ()), patch)
+
+
+async def _add_names(scratch: Checkout, paths: list[str]) -> None:
+    if len(paths) <= MOST_NAMED:
+        with suppress(GitFailed):  # One may have gone since it was listed.
+            await scratch.run("add", "--intent-to-add", "--", *paths)
+            return
+    await scratch.run("add", "--intent-to-add", "--ignore-errors", ".", fine=(0, 1))
 
 
 def _read(path: str, most: int) -> Patch:

@@ -1,5 +1,6 @@
 """What would be lost with a worktree's folder, looked up afresh each time."""
 
+import filecmp
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -10,9 +11,10 @@ import psutil
 import trio
 
 from hub.runner.setup import BEGAN, DONE, marked_at
+from hub.sessions.keeper_link import RUN_PREFIX
 from hub.store.worktrees import Worktree
 from hub.text import counted, some_of
-from hub.worktrees.checkout import HEADS, Checkout
+from hub.worktrees.checkout import HEADS, Checkout, Dirt
 
 # Ignored files of these names are made by tools, which will make them again. Any other may be the only copy.
 REBUILT = frozenset(
@@ -30,7 +32,7 @@ _ONLY_HERE = "rev-list", "-1", "--all", "--not", "--remotes", "--tags"
 
 class Holdings(NamedTuple):
     uncommitted: list[str]
-    ignored: list[str]  # Those that neither a tool nor the set-up made.
+    ignored: list[str]  # Those that may be the only copy.
     strays: list[str]  # The tips of commits that no branch has.
     obstacle: str = ""  # What cannot be saved elsewhere.
 
@@ -51,15 +53,7 @@ async def holdings(tree: Worktree, env: Mapping[str, str]) -> Holdings:
     if await checkout.git_dir() != tree.git_dir:
         return Holdings([], [], [], "files that Git no longer knows as this worktree")
     dirt = await checkout.dirt(ignored_too=True)
-    window = await trio.to_thread.run_sync(_setup_window, tree)
-
-    def own(paths: list[str]) -> list[str]:
-        return [path for path in paths if not _written_within(Path(tree.path, path), window)]
-
-    uncommitted = await trio.to_thread.run_sync(own, dirt.uncommitted)
-    ignored = await trio.to_thread.run_sync(
-        lambda: own([each for each in dirt.ignored if not _rebuilt(Path(tree.path, each))])
-    )
+    uncommitted, ignored = await trio.to_thread.run_sync(_work_among, tree, dirt)
     return Holdings(uncommitted, ignored, await strays(tree, env), await _obstacle(tree, checkout, dirt.untracked))
 
 
@@ -140,8 +134,23 @@ def _rebuilt(path: Path) -> bool:
     return path.name in REBUILT or path.name.endswith(REBUILT_ENDINGS) or os.path.isfile(path / CACHE_TAG)
 
 
-def _setup_window(tree: Worktree) -> tuple[float, float]:
-    return marked_at(tree.git_dir, BEGAN) or 0, marked_at(tree.git_dir, DONE) or 0
+def _work_among(tree: Worktree, dirt: Dirt) -> tuple[list[str], list[str]]:
+    """The uncommitted and the ignored paths, less those that can be had again."""
+    window = marked_at(tree.git_dir, BEGAN) or 0, marked_at(tree.git_dir, DONE) or 0
+
+    def set_up(path: str) -> bool:
+        # While a session's set-up runs, a person may write a file there too. Nobody is at a run's.
+        surely = tree.owner.startswith(RUN_PREFIX) or path.endswith("/") or Path(tree.path, path).is_symlink()
+        return surely and _written_within(Path(tree.path, path), window)
+
+    def copied(path: str) -> bool:
+        with suppress(OSError):
+            original = Path(tree.project, path)
+            return not original.is_symlink() and filecmp.cmp(Path(tree.path, path), original, shallow=False)
+        return False
+
+    ignored = [path for path in dirt.ignored if not (_rebuilt(Path(tree.path, path)) or set_up(path) or copied(path))]
+    return [path for path in dirt.uncommitted if not set_up(path)], ignored
 
 
 def _written_within(path: Path, window: tuple[float, float]) -> bool:

@@ -7,6 +7,8 @@ they were, and no checkout is ever left in the middle of a merge.
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import trio
+
 from actors import Refused
 from hub.git import GitFailed
 from hub.store.worktrees import Worktree
@@ -66,7 +68,8 @@ async def land(tree: Worktree, env: Mapping[str, str], into: str | None, message
         signs = await source.run("config", "--type=bool", "commit.gpgSign", fine=(0, 1)) == "true"
         subject = f"Merge branch '{tree.branch}' into {into}"
         tip = await source.run("commit-tree", *["-S"] * signs, "-m", subject, "-p", onto, "-p", tip, merged)
-    await _move_forward(source, into, tip)
+    with trio.CancelScope(shield=True):  # A console that closes must not stop Git halfway through the files.
+        await _move_forward(source, into, tip)
     return Landed(into, tip, commits)
 
 

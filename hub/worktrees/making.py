@@ -12,7 +12,7 @@ from typing import NamedTuple
 import trio
 from msgspec.structs import replace
 
-from actors import Refused
+from actors import ActorStopped, Refused
 from hub.git import GitFailed
 from hub.sessions.launching import made, project_of
 from hub.sessions.services import Services
@@ -25,6 +25,7 @@ from hub.worktrees.checkout import HEADS, Checkout
 from hub.worktrees.removing import undo_making, unregister
 
 SETUP_FILE = os.path.join(".roost", "worktree-setup")
+UNDO_WITHIN = 30
 
 
 class Wish(NamedTuple):
@@ -131,8 +132,11 @@ class Maker(NamedTuple):
             git_dir = await project.at(tree.path).git_dir()
             await trio.Path(git_dir, PROJECT_MARK).write_bytes(os.fsencode(tree.project))
             return await register.save(self.services, replace(tree, git_dir=git_dir, stage="used"))
-        except (Refused, OSError) as failure:
-            await undo_making(self.services, tree, self.env)
+        except (Refused, OSError, trio.Cancelled) as failure:
+            with trio.move_on_after(UNDO_WITHIN, shield=True), suppress(ActorStopped):  # Or the next daemon does it.
+                await undo_making(self.services, tree, self.env)
+            if isinstance(failure, trio.Cancelled):
+                raise
             raise Refused(f"cannot make a worktree: {' '.join(str(failure).split())}") from None
 
 

@@ -58,6 +58,7 @@ def test_a_half_typed_comment_outlasts_escape_and_the_daemon_and_follows_its_cod
     window.send(f"chalf a thou{ESCAPE}")
     window.expect("▌ half a thou")
     window.send("cght")
+    window.expect(r"Changes of agent[\s\S]*Comment on app.py:12")
     database = roost.state / "state" / "roost.db-wal"
     window.until(lambda: b"half a thought" in database.read_bytes())
     roost.kill("pid")

@@ -46,7 +46,8 @@ def test_edits_new_files_commits_and_detached_commits_are_kept_and_then_saved(ro
 
 
 def test_a_worktree_that_holds_nothing_goes_with_its_session(roost, project):
-    tree = project.session("idle", "--setup", "echo copied > .env; echo made > lock; echo ready")
+    project.write({".env": "KEY=1\n"})
+    tree = project.session("idle", "--setup", 'cp "$ROOST_PROJECT/.env" .; mkdir out; echo built > out/app')
     roost.wait("idle", until="unknown")
     tree.write({"node_modules/left/pad.js": ""})
     tree.write({"a.txt": "stashed\n"})
@@ -55,6 +56,15 @@ def test_a_worktree_that_holds_nothing_goes_with_its_session(roost, project):
     assert roost.run("close", "idle").stderr == ""
     assert (project.branches, project.worktrees, [*tree.folder.parent.glob("idle*")]) == (["main"], [], [])
     assert project.git("show", "stash:a.txt") == "stashed"
+
+
+def test_what_a_person_writes_during_a_setup_is_not_taken_for_the_setups(roost, project):
+    tree = project.session("api", "--setup", "echo asking; read answer")
+    roost.wait("api", "^asking")
+    tree.write({".env": "KEY=typed by hand\n", "a.txt": "edited\n"})
+    roost.type("api", "go on")
+    roost.wait("api", until="unknown")
+    assert "1 uncommitted file (a.txt), 1 ignored file (.env)" in roost.run("close", "api").stderr
 
 
 def test_saved_work_comes_back_with_what_was_staged(roost, project):

@@ -1,6 +1,6 @@
 """Each case takes a scratch folder and whether to be quick, and yields rows of the table."""
 
-from tests.bench.cases import cron, echo, flood, hidden, memory, outbox, rest, start, transfer, watch
+from tests.bench.cases import cron, echo, flood, hidden, memory, outbox, rest, start, transfer, watch, worktrees
 
 CASES = {
     "flood": flood.run,
@@ -13,4 +13,5 @@ CASES = {
     "cron": cron.run,
     "watch": watch.run,
     "transfer": transfer.run,
+    "worktrees": worktrees.run,
 }
