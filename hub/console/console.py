@@ -123,6 +123,7 @@ class Console:
 
     def resized(self) -> None:
         self.display.measure()
+        self._backdrop = None
         self.used_at = time.monotonic()
         self.changed()
 
@@ -232,7 +233,7 @@ class Console:
             self.scene.arrange()
             self.dialog_layer = self.in_dialog(self.scene.floating)
             behind = next((each for each in self._dialogs if each.fills_screen and each is not self.dialog), None)
-            self._backdrop = self.scene.floating(behind) if behind and self.dialog else None
+            self._backdrop = (self._backdrop or self.scene.floating(behind)) if behind and self.dialog else None
             self._move_focus()
             self._informer.rearranged.set()
         self.claim_terminals()

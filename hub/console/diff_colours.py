@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import trio
 
@@ -19,7 +19,7 @@ from hub.worktrees.patch import FileDiff, both_versions
 
 PAGE = 1500  # Lines. A string that runs over a page's edge is misread.
 LONGEST_LEXED = 1000  # A longer line is minified or data, and a regular expression on it could hold up the loop.
-PAGES_KEPT = 200
+PAGES_KEPT = 2000  # More than the tallest window can want at once.
 
 # By the start of a Pygments token's name. The first that fits counts.
 STYLES = {
@@ -77,7 +77,7 @@ class Syntax:
                 self._pages[page] = await self._read(page, file)
                 if len(self._pages) > PAGES_KEPT:
                     del self._pages[next(iter(self._pages))]
-                changed()
+            changed()
 
     async def _read(self, page: Page, file: FileDiff) -> list[Runs]:
         def read(before: str) -> list[Runs]:
@@ -95,9 +95,9 @@ def as_shown(line: str) -> str:
 
 
 def lexed(path: str, lines: Sequence[str]) -> list[Runs]:
-    from pygments.lexers import find_lexer_class_for_filename  # Slow to import.
-
-    if not (lexer := find_lexer_class_for_filename(os.path.basename(path))):
+    name = os.path.basename(path)
+    ending = os.path.splitext(name)[1]
+    if not (lexer := (ending != ".txt" and _lexer(f"any{ending}")) or _lexer(name)):  # As in CMakeLists.txt.
         return []
     text = "".join(f"{as_shown(line) if len(line) <= LONGEST_LEXED else ''}\n" for line in lines)
     pieces = ((_style(str(kind)), piece) for _, kind, piece in lexer().get_tokens_unprocessed(text))
@@ -109,6 +109,13 @@ def lexed(path: str, lines: Sequence[str]) -> list[Runs]:
             runs = []
         runs.append((len(rest), style))
     return done
+
+
+@lru_cache(256)
+def _lexer(name: str) -> Any:
+    from pygments.lexers import find_lexer_class_for_filename  # It is slow to import, and to ask.
+
+    return find_lexer_class_for_filename(name)
 
 
 @lru_cache(256)

@@ -27,22 +27,26 @@ def click_at(row: Sequence[Span], x: int) -> object:
 
 
 def cut(spans: Sequence[Span], width: int) -> list[Span]:
+    return _fitted(spans, width, "")[0]
+
+
+def _fitted(spans: Sequence[Span], width: int, before_style: str) -> tuple[list[Span], int]:
+    """With the cells that are left over. Every span of every frame comes through here, so it takes one pass."""
     kept: list[Span] = []
-    for span in spans:
-        text = plain(span.text)
-        if cell_len(text) > width:
-            return [*kept, span._replace(text=set_cell_size(text, width - 1) + "…")] if width > 0 else kept
-        kept.append(span._replace(text=text))
-        width -= cell_len(text)
-    return kept
+    for text, style, click in spans:
+        if (cells := cell_len(text := plain(text))) > width:
+            kept += [Span(set_cell_size(text, width - 1) + "…", before_style + style, click)] if width > 0 else []
+            return kept, min(0, width)
+        kept.append(Span(text, before_style + style, click))
+        width -= cells
+    return kept, width
 
 
 def line(width: int, left: Sequence[Span], right: Sequence[Span] = (), ground: str = "") -> list[Span]:
     """Spans at both ends, on a ground. The left is cut to leave room for the right."""
-    right = cut(right, width)
-    left = cut(left, width - width_of(right))
-    spans = [*left, Span(" " * (width - width_of(left) - width_of(right))), *right]
-    return [span._replace(style=f"{ground} {span.style}") for span in spans if span.text]
+    right, width = _fitted(right, width, f"{ground} ")
+    left, width = _fitted(left, width, f"{ground} ")
+    return [span for span in (*left, Span(" " * width, f"{ground} "), *right) if span.text]
 
 
 def wrapped(text: str, width: int, most: int) -> list[str]:

@@ -1,6 +1,5 @@
 """Worktrees and diffs in generated repositories. The floor is plain Git doing the same."""
 
-import os
 import time
 from statistics import median
 
@@ -9,7 +8,7 @@ from tests.bench.contestants import contest
 from tests.bench.report import row
 from tests.support.repository import Repository
 
-ROUNDS, FUNCTIONS = 5, 30
+ROUNDS, FUNCTIONS = 3, 30
 
 
 def source(number, changed=False):
@@ -36,8 +35,9 @@ def beside_git(work, ours, gits):
 
 def measure(roost, count, changed):
     hub, size = roost.scratch, f"{count:,} files"
+    hub.env |= {"GIT_CONFIG_PARAMETERS": "'gc.auto=0'"}  # Or it would run beside the measurements.
     project = Repository.create(hub, files(count))
-    project.git("gc", "--quiet")
+    project.git("repack", "-adq")
     hub.run("daemon", "start")
     yield beside_git(
         f"`new --worktree`, {size}",
@@ -46,7 +46,6 @@ def measure(roost, count, changed):
     )
     tree = Repository(hub, hub.row("s0")["cwd"])
     tree.write(files(changed, changed=True) | {"new.py": source(0)})
-    os.sync()
     work = f"{changed:,} of {size} changed, {len(hub.run('diff', 's0').stdout.splitlines()):,} lines"
     yield beside_git(
         f"`diff`, {work}",
