@@ -9,7 +9,9 @@ from hub.worktrees.patch import both_versions, parse
 from hub.worktrees.review import comment_on, placed
 
 # Lines that look like a patch's own.
-LINES = st.lists(st.sampled_from(["a", "b", "", "-- a/x", "++ b/x", "@@ -1 +1 @@", "diff --git a/x b/x", "\\"]), max_size=40)
+LINES = st.lists(
+    st.sampled_from(["a", "b", "", "-- a/x", "++ b/x", "@@ -1 +1 @@", "diff --git a/x b/x", "\\"]), max_size=40
+)
 
 
 def patch_of(old, new):
