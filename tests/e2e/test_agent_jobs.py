@@ -142,6 +142,17 @@ def test_a_finished_runs_conversation_opens_with_the_jobs_model_and_account_and_
     assert words == {"opened", "with", "--model", "small", "--resume", job.runs[0]["conversation"], "work"}
 
 
+def test_a_conversation_opens_in_its_runs_worktree_though_that_was_removed(roost):
+    git(roost, "init")
+    git(roost, "commit", "--allow-empty", "-m", "First")
+    job = agent_job(roost, "job", "hi", "--worktree")
+    job.run("--wait")
+    assert (job.runs[0]["branch"], roost.json("worktree", "ls")) == (None, [])
+    session = roost.json("job", "open", "job")
+    roost.wait(session["id"], match="opened with")
+    assert [row["path"] for row in roost.json("worktree", "ls")] == [session["cwd"]]
+
+
 def test_old_runs_are_pruned_with_their_logs_and_their_ids_are_not_used_again(roost):
     clock = Clock(roost, at(9))
     roost.configure({"jobs.keep-days": 2})
