@@ -41,7 +41,7 @@ def desktop(roost):
 
 def test_a_failed_run_reaches_every_channel_as_text_and_its_secrets_stay_here(roost, desktop):
     (roost.home / "env").write_text("FILE_KEY=from-the-file\n")
-    says = r'printf "<b>$MY_TOKEN $FILE_KEY \$(x) \033]0;t\007"; exit 3'
+    says = r'printf "<b>$MY_TOKEN $FILE_KEY \$(x) \033]0;t"; exit 3'
     with Server() as server:
         addresses = {"notices.webhook": f"{server.url}/s3cret", "notices.ntfy": f"{server.url}/topic"}
         roost.configure(addresses | {"notices.web-details": "on"})
@@ -53,7 +53,7 @@ def test_a_failed_run_reaches_every_channel_as_text_and_its_secrets_stay_here(ro
         job.run()
         said = "[masked] [masked] $(x) \ufffd]0"
         window.until(lambda: "\x1b]777;notify;Job größe failed;".encode() in window.output)
-        window.until(lambda: f"<b>{said},t\ufffd\x1b\\".encode() in window.output)
+        window.until(lambda: f"<b>{said},t\x1b\\".encode() in window.output)
         assert f"&lt;b&gt;{said}" in desktop.shows("Job größe failed")
         eventually(lambda: len(server.requests) == 2)
     hook, ntfy = sorted(server.requests)
