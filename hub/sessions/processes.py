@@ -63,4 +63,5 @@ def _members(
         process = pending.pop()
         members[process.pid] = process
         pending += children.pop(process.pid, [])
-    return [process for process in members.values() if _runs(process)]
+    # Leaders first: a runner that saw its command die before its own signal came would report a failure.
+    return sorted(filter(_runs, members.values()), key=lambda process: process.pid not in pids)

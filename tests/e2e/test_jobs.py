@@ -200,6 +200,18 @@ def test_a_timeout_ends_the_whole_tree(roost):
     assert not any(map(alive, started))
 
 
+def test_a_shutdown_that_is_slow_to_signal_everything_is_no_failure_of_the_command(roost):
+    roost.env |= roost.patched(
+        "import psutil, time\nsend = psutil.Process.send_signal\n"
+        "psutil.Process.send_signal = lambda *signal: (send(*signal), time.sleep(0.3))\n"
+    )
+    job = Job(roost, "job", *RARELY, "--", "sh", "-c", "echo $$ >> pids; exec sleep 100")
+    job.run()
+    pids(roost, 1)
+    roost.run("shutdown")
+    assert job.has("interrupted")[0]["reason"] == "Roost was shut down"
+
+
 def test_ending_a_run_spares_the_run_with_the_same_number_in_another_roost(roost, tmp_path):
     with Roost(tmp_path / "other") as other:
         own, others = (Job(each, "job", *RARELY, "--", *GATED) for each in (roost, other))
