@@ -9,6 +9,7 @@ from pathlib import Path
 from harnesses.catalog import COMMAND, SHELL
 
 SHELLS = frozenset({"ash", "bash", "csh", "dash", "elvish", "fish", "ksh", "mksh", "nu", "sh", "tcsh", "zsh"})
+EDIT_LINES = frozenset({"bash", "fish", "zsh"})  # Unless they are told not to.
 
 _MARKS = Path(__file__).with_name("shell_marks")
 _TAKE_A_FILE = ("--rcfile", "--init-file")

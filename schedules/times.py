@@ -192,7 +192,8 @@ def _read_clock(text: str) -> time:
             raise ValueError(f"{text!r} mixes the 12-hour and 24-hour clocks; write it like 6pm or 18:00")
         hour = hour % 12 + 12 * ("p" in text)
     try:
-        return time.fromisoformat(f"{hour:02}:{rest or '00'}")
+        # The hour apart, because from Python 3.14 on, 24:00 would be read as the midnight that has passed.
+        return time.fromisoformat(f"00:{rest or '00'}").replace(hour=hour)
     except ValueError:
         raise ValueError(f"{text!r} is not a time of day; give one from 0:00 to 23:59") from None
 

@@ -31,12 +31,12 @@ async def end_trees(
                 with suppress(psutil.Error):
                     process.send_signal(number)
         with trio.move_on_after(grace):
-            while found := [process for process in found if _runs(process)]:  # noqa: ASYNC110 (none is our child)
+            while found := [process for process in found if runs(process)]:  # noqa: ASYNC110 (none is our child)
                 await trio.sleep(LOOK_EVERY)
         signals, grace = [signal.SIGKILL], 1
 
 
-def _runs(process: psutil.Process) -> bool:
+def runs(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
@@ -64,4 +64,4 @@ def _members(
         members[process.pid] = process
         pending += children.pop(process.pid, [])
     # Leaders first: a runner that saw its command die before its own signal came would report a failure.
-    return sorted(filter(_runs, members.values()), key=lambda process: process.pid not in pids)
+    return sorted(filter(runs, members.values()), key=lambda process: process.pid not in pids)

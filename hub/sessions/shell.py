@@ -10,7 +10,7 @@ import psutil
 import trio
 
 from harnesses.catalog import COMMAND
-from harnesses.shells import SHELLS, is_interactive_shell
+from harnesses.shells import EDIT_LINES, SHELLS, is_interactive_shell
 from hub.sessions.status import Status
 from hub.terminal.encode import FOCUS_EVENTS, PASTE_END, wants_extended_keys
 from hub.terminal.screen import Marks
@@ -66,7 +66,7 @@ class ShellWatch:
         self.foreground = Foreground(pid, is_shell=True)
         self._line_editors: set[str] = set()
         self._answered = terminal.screen.written > 0
-        self._entered_at = 0.0
+        self._entered_at = self._output_at = 0.0
         self._marks_at_enter: Marks | None = None
         self._stirred = trio.Event()
         terminal.listeners.append(self._on_output)
@@ -89,7 +89,7 @@ class ShellWatch:
         return self.status.state == "idle" and (screen.asks_more or ran_nothing)
 
     def _on_output(self) -> None:
-        self._answered = True
+        self._answered, self._output_at = True, time.monotonic()
         if self.foreground.is_shell or self.foreground.pid != self._terminal.foreground:
             self._stirred.set()
 
@@ -128,7 +128,10 @@ class ShellWatch:
         """A line editor's raw mode tells a prompt from a builtin or a subshell, where the shell has one."""
         if raw := self._terminal.raw:
             self._line_editors.add(shell)
-        return self._answered and (raw or (self.foreground.pid == self._pid and shell not in self._line_editors))
+        # What its start-up files print is no prompt, and what is sent then would run later than it seems to.
+        starting = shell in EDIT_LINES and time.monotonic() < self._output_at + QUIET_LOOKS[-1]
+        by_line = self.foreground.pid == self._pid and shell not in self._line_editors and not starting
+        return self._answered and (raw or by_line)
 
     async def _clean_up(self) -> None:
         """A program that died left its modes on, and the shell would show each mouse move and key as junk."""

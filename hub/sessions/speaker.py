@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import psutil
 
+from hub.sessions.processes import runs
 from hub.sessions.shell import foreground_of
 from hub.terminal.terminal import Terminal
 
@@ -25,7 +26,7 @@ class Speaker:
         return bool(self._group and terminal.foreground) and self._differs()
 
     def _differs(self) -> bool:
-        script_moved_on = bool(self._under_script) and not any(map(_lives, self._under_script))
+        script_moved_on = bool(self._under_script) and not any(map(runs, self._under_script))
         return script_moved_on or self._terminal.foreground != self._group
 
     def _run_by_script(self) -> list[psutil.Process]:
@@ -35,9 +36,3 @@ class Speaker:
             if front.is_script and self._terminal.takes_pastes:
                 return [each for each in psutil.Process(front.pid).children() if os.getpgid(each.pid) == front.pid]
         return []
-
-
-def _lives(process: psutil.Process) -> bool:
-    with suppress(psutil.Error):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False

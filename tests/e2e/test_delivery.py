@@ -1,5 +1,6 @@
 """A prompt arrives once, or the person is told why it did not."""
 
+import os
 import shutil
 import subprocess
 
@@ -287,6 +288,17 @@ def test_a_shell_runs_each_text_at_its_next_prompt(roost, shell):
     roost.run("send", "sh", "sleep 0.3; echo one >> out")
     roost.run("send", "sh", "echo two >> out")
     assert roost.run("send", "sh", "cat out", "--wait").stdout == "one\ntwo\n"
+
+
+def test_a_shell_gets_nothing_while_its_start_up_files_run(roost):
+    (roost.home / ".bashrc").write_text("until [ -e go ]; do echo waiting; read -t 0.1 <> fifo; done\n")
+    os.mkfifo(roost.project / "fifo")
+    roost.new("sh")
+    roost.wait("sh", match="(waiting\n){3}")
+    key = roost.json("send", "sh", "true")["id"]
+    roost.becomes(key, "held")
+    (roost.project / "go").touch()
+    roost.becomes(key, "delivered")
 
 
 def test_a_command_that_fails_or_is_incomplete_says_so(roost):
