@@ -10,7 +10,7 @@ import trio
 
 from actors import Refused
 from hub.commands.call import BadUsage, Call, Reply, columns
-from hub.commands.send import At, Force, In, receipt, text_of, when, with_own_images
+from hub.commands.send import At, Force, In, check_no_shell, receipt, text_of, when, with_own_images
 from hub.commands.table import Arg, SessionName, command
 from hub.context.drafts import without_images
 from hub.outbox import messages
@@ -88,8 +88,10 @@ async def edit(
 
 
 async def rewrite(call: Call, key: str, text: str, images: Sequence[str], due: float | None) -> Reply:
-    session = (await call.post.find(key)).session
-    text = (await with_own_images(call, [session], text, images))[session]
+    message = await call.post.find(key)
+    if images and not message.for_agent:
+        check_no_shell([await call.session(message.session)])
+    text = (await with_own_images(call, [message.session], text, images))[message.session]
     return await _changed(call, key, partial(messages.edited, text=text, due=due, now=time.time()))
 
 

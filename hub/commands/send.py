@@ -130,8 +130,8 @@ async def queue(
 ) -> list[Message]:
     """To all of them or, if anything is wrong, to none."""
     text, targets = text.removeprefix("\ufeff"), await targets_named(call, names)
-    if (for_agent or images) and (shell := next((each for each in targets if not can_take(each)), None)):
-        raise Refused(f"{shell.name} is a shell, which would run this as commands; start an agent there first")
+    if for_agent or images:
+        check_no_shell(targets)
     if expire == 0:
         raise BadUsage("with --expire 0 it could never be sent; give it some time, such as 1m")
     other = None if after is None else await call.session(after)
@@ -180,6 +180,11 @@ async def with_own_images(call: Call, sessions: Sequence[str], text: str, paths:
 def can_take(target: Entry) -> bool:
     """Whether it would take a prompt for one, and not for commands."""
     return target.takes_prompts or target.hosting or not target.is_shell
+
+
+def check_no_shell(targets: Sequence[Entry]) -> None:
+    if shell := next((each for each in targets if not can_take(each)), None):
+        raise Refused(f"{shell.name} is a shell, which would run this as commands; start an agent there first")
 
 
 async def targets_named(call: Call, names: str, but: Entry | None = None) -> list[Entry]:

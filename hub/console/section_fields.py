@@ -123,4 +123,6 @@ class SectionFields:
     def _label(self, name: str) -> list[Span]:
         focus, style = partial(self.focus, name), "fg:accent bold" if name == self._focus else "bold"
         left = [Span(name.capitalize(), style, focus), Span(f"  {SECTIONS[name]}", "fg:muted", focus)]
-        return line(self._cols, left, [Span(" × ", "fg:muted", partial(self._remove, name))] * (name != INSTRUCTION))
+        more = [Span(" ↕ more ", "fg:muted", focus)] * self.editors[name].cut_short
+        remove = [Span(" × ", "fg:muted", partial(self._remove, name))] * (name != INSTRUCTION)
+        return line(self._cols, left, more + remove)

@@ -34,22 +34,28 @@ class FileIndex:
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._text = "".join(f"/{path}\n" for path in sorted(paths, key=len) if path and "\n" not in path)
+        self._lowered = _lowered(self._text)  # Several times as quick to search as with IGNORECASE.
 
     def matches(self, query: str, most: int) -> list[str]:
         """The best first. Call it on a thread."""
-        query = query.removeprefix("./")
+        query = _lowered(query.removeprefix("./"))
         word, letters = regex.escape(query), [*map(regex.escape, query)]
         scattered = "".join(rf"[^\n{letter}]*+{letter}" for letter in letters)
         found: dict[str, None] = {}
         # A name that begins with it; a name that holds it; a path that holds it; a path with its letters in order.
-        for pattern in (rf"/{word}[^/\n]*+\n", rf"{word}[^/\n]*+\n", rf"{word}.*+\n", rf"^{scattered}.*+\n"):
+        whole = (rf"/{word}[^/\n]*+\n", rf"{word}[^/\n]*+\n", rf"{word}.*+\n") if query in self._lowered else ()
+        for pattern in (*whole, rf"^{scattered}.*+\n"):
             if len(found) < most:
-                each = regex.compile(pattern, regex.IGNORECASE | regex.MULTILINE).finditer(self._text, concurrent=True)
+                each = regex.compile(pattern, regex.MULTILINE).finditer(self._lowered, concurrent=True)
                 found |= dict.fromkeys(self._path_ending_at(match.end() - 1) for match in islice(each, most))
         return [*found][:most]
 
     def _path_ending_at(self, end: int) -> str:
         return self._text[self._text.rfind("\n", 0, end) + 2 : end]
+
+
+def _lowered(text: str) -> str:
+    return text.replace("İ", "i").lower()  # That letter alone would become two, and shift every place after it.
 
 
 async def index_of(folder: str, env: Mapping[str, str]) -> FileIndex:

@@ -31,6 +31,7 @@ class Editor(Processor):
         self.buffer = Buffer(multiline=True)
         self._folds: dict[str, str] = {}
         self._cols, self._rows = 80, FEWEST_ROWS
+        self.cut_short = False  # Whether some of the text is out of sight.
         control = BufferControl(
             self.buffer, input_processors=[self], include_default_input_processors=False, focus_on_click=True
         )
@@ -45,6 +46,7 @@ class Editor(Processor):
         """Grow with the text, within this room, and return the height."""
         self._cols = max(1, cols)
         wanted = sum(self._cells(each)[-1] // self._cols + 1 for each in self.buffer.document.lines[:MOST_ROWS])
+        self.cut_short = wanted > min(MOST_ROWS, rows) or self.buffer.document.line_count > MOST_ROWS
         self._rows = max(1, min(max(fewest, wanted), MOST_ROWS, rows))
         return self._rows
 

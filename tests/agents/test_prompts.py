@@ -30,7 +30,6 @@ def test_an_image_and_the_preamble_reach_the_model(roost, model, harness):
     roost.run("resume", "api")
     assert not is_told("say-resumed")
 
-    roost.configure({"outbox.typing-pause": 1})
     roost.run("keys", "api", "--text=/clear")
     roost.wait("api", match="/clear +\\w")
     roost.run("keys", "api", "Enter")

@@ -78,6 +78,7 @@ def test_everything_fits_and_works_with_the_mouse(roost, agent, window):
         window.click(*window.find(f" {name}"))
         window.send(pasted(f"{name.lower()} line\n" * 9 + f"end of {name}"))
         window.expect(f"end of {name}")
+    window.expect("Examples .* more  ×")
     x, y = window.find("Examples ")
     window.click(window.lines[y].index("×", x), y)
     window.gone("Examples")
@@ -242,6 +243,17 @@ def test_a_shell_gets_paths_as_text_and_no_sections(roost):
     window.expect("✗ agent is a shell")
     window.send(f"{REMOVE}\r\r")
     eventually(lambda: not [*roost.project.iterdir()])
+
+
+def test_an_image_cannot_be_added_to_a_shells_queued_command(roost):
+    roost.new("agent")
+    roost.run("send", "agent", "ls", "--in", "1h")
+    window = roost.console()
+    window.send(f"{OUTBOX}e\x1bi{picture(roost.project / 'shot.png').name}\r")
+    window.expect("▣ shot")
+    window.send("\r")
+    window.expect("✗ agent is a shell")
+    assert roost.message("1")["text"] == "ls"
 
 
 def test_its_keys_are_rebound_and_shown(roost, agent):

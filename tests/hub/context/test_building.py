@@ -59,7 +59,9 @@ def test_an_images_kind_is_told_from_its_content():
 
 
 def test_files_are_ranked_by_name_then_path_then_letters():
-    index = FileIndex(["m/a/i/n.c", "main/x.c", "domain.c", "deep/er/Main.c", "other.c", "a[^\\].c", "main\n.c"])
+    index = FileIndex(
+        ["m/a/i/n.c", "İİİİİİİİ", "main/x.c", "domain.c", "deep/er/Main.c", "other.c", "a[^\\].c", "main\n.c"]
+    )
     assert index.matches("main", 9) == ["deep/er/Main.c", "domain.c", "main/x.c", "m/a/i/n.c"]
     assert index.matches("[\\]", 9) == ["a[^\\].c"]
     assert index.matches("", 1) == ["other.c"]
