@@ -52,6 +52,7 @@ class Launch(_Strict, frozen=True):
     # Words to add for each option, with its placeholder filled in. None: the option does not apply.
     model: Words | None = None
     yolo: Words | None = None
+    yolo_spellings: Words = ()  # Patterns of other arguments that do as much. An option and its value are joined by =.
     prompt: Words | None = None
     shelf: Words | None = None  # Let it read the folder in which Roost puts files for it.
     begin: Words | None = None  # Begin a conversation under an id that Roost chose.
@@ -62,6 +63,8 @@ class Launch(_Strict, frozen=True):
     def __post_init__(self) -> None:
         if not self.program:
             raise ValueError("`program` is empty")
+        for pattern in self.yolo_spellings:
+            _check_pattern("yolo_spellings", pattern)
         for option, wanted in PLACEHOLDERS.items():
             words: Words | None = getattr(self, option)
             if words is not None and set(re.findall(r"\{(\w+)\}", " ".join(words))) != {wanted}:

@@ -2,18 +2,21 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from itertools import dropwhile, pairwise
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import dropwhile, groupby, pairwise
 from typing import Literal, NamedTuple
 
 from actors import Refused
 from harnesses.catalog import COMMAND, Catalog, is_agent
-from harnesses.definition import Harness, Hooks, Launch, Words
+from harnesses.definition import Harness, Hooks, Launch, Words, compiled
 from harnesses.hooks import hook_arguments
 
 LONGEST_ARGUMENT = 127 * 1024  # Linux's limit, less room for an option's name.
 
 _INTERPRETER = re.compile(r"(node|bun|deno|[Pp]ython|ruby|perl|(ba|da|z)?sh)[\d.]*")
+_BEFORE_PROGRAM = re.compile(r"\w+=.*|exec|env|command|nohup|time|npx|then|do", re.DOTALL)
+_OPERATORS = "();|&\n"
 
 
 class Opening(NamedTuple):
@@ -106,3 +109,43 @@ def starts_agent(catalog: Catalog, line: str) -> bool:
     """Whether a line for a shell seems to. Quotes are not heeded, since all that hangs on it is a hold."""
     commands = (part.split() for part in re.split(r"[;\n]|&&|\|\|", line[:4000]) if "|" not in part)
     return any(recognise(catalog, [*dropwhile(lambda word: "=" in word, words)]) for words in commands)
+
+
+def acts_unasked(harness: Harness, arguments: Sequence[str]) -> bool:
+    """By its nature, or by any spelling of yolo among its arguments."""
+    launch = harness.launch
+    spellings = [*launch.yolo_spellings, *map(re.escape, [*_with_values(launch.yolo or ())][-1:])]
+    given = [*_with_values([*launch.arguments, *arguments])]
+    return not harness.asks_first or any(compiled(each).fullmatch(word) for each in spellings for word in given)
+
+
+def _with_values(arguments: Sequence[str]) -> Iterator[str]:
+    """Each option alone, and as OPTION=VALUE with each word that follows it."""
+    option = ""
+    for word in arguments:
+        if word.startswith("-"):
+            option = word.partition("=")[0]
+        yield f"{option}={word}" if option and not word.startswith("-") else word
+
+
+def launches_unasked(catalog: Catalog, name: str, arguments: Sequence[str]) -> bool:
+    """Whether a harness, or an agent that a plain command starts, would run commands without asking."""
+    if name != COMMAND:
+        return acts_unasked(catalog.find(name), arguments)
+    program = os.path.basename(arguments[0])
+    for_shell = arguments[2:] and _INTERPRETER.fullmatch(program) and re.fullmatch(r"-\w*c", arguments[1])
+    for words in _commands_in(arguments[2]) if for_shell else [arguments]:
+        command = [*dropwhile(_BEFORE_PROGRAM.fullmatch, words)]
+        if (agent := recognise(catalog, command)) and acts_unasked(catalog.find(agent), command):
+            return True
+    return False
+
+
+def _commands_in(line: str) -> list[Sequence[str]]:
+    lexer = shlex.shlex(line.replace("\\\n", ""), posix=True, punctuation_chars=_OPERATORS)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    try:
+        words = [*lexer]
+    except ValueError:  # It has a quote that only a shell understands, such as one in a comment.
+        words = re.findall(r"[^\s;&|()]+|[;&|()\n]", line)
+    return [[*part] for between, part in groupby(words, lambda word: not word.strip(_OPERATORS)) if not between]

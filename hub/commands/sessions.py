@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from actors import Refused
 from harnesses.catalog import COMMAND, SHELL, is_agent, shipped
-from harnesses.launch import fits_on_command_line
+from harnesses.launch import fits_on_command_line, launches_unasked
 from hub.commands import identities, launchpad, worktrees
 from hub.commands.call import Call, Reply, columns
 from hub.commands.send import queue
@@ -76,8 +76,8 @@ async def planned(
         prompt = await launchpad.first_prompt(call, call.path(cwd), mission, prompt)
     if prompt:
         check_text(prompt)
-    asks_first = not definition or definition.asks_first
     harness = harness or (COMMAND if words else SHELL)
+    asks_first = not launches_unasked(launching.catalog, harness, words)
     if call.from_agent and (yolo or not asks_first or words or env_file or not is_agent(harness)):
         raise Refused(
             "an agent may start only an agent that asks first, with no --yolo and no arguments; ask the user to do it"

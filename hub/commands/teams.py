@@ -22,7 +22,7 @@ from hub.sessions.hub import Hub
 from hub.sessions.layout import Group, Layout
 from hub.store.records import SessionRecord
 from hub.store.store import Store
-from hub.teams.seats import Seat, Step, arranged, brought_up_to, lookalike, never_asks, role_of, step_for
+from hub.teams.seats import Seat, Step, arranged, brought_up_to, lookalike, role_of, step_for
 
 FIRST_PROMPT = "first prompt"  # With a session's id it names a request, which the outbox takes only once.
 
@@ -37,9 +37,8 @@ class Standing(NamedTuple):
     @property
     def turns_on_yolo(self) -> bool:
         """Resuming what a person has already let act unasked does not."""
-        draft, catalog = self.member.plan.draft, self.member.plan.launching.catalog
-        allowed = self.step == "resume" and self.record and never_asks(self.record, catalog)
-        return self.step != "leave" and never_asks(draft, catalog) and not allowed
+        allowed = self.step == "resume" and self.record and self.record.never_asks
+        return self.step != "leave" and self.member.plan.draft.never_asks and not allowed
 
 
 @command("up", "roost up", "roost up review.toml", "roost up --fresh")

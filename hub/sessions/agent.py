@@ -13,6 +13,7 @@ from actors import Refused
 from harnesses.conversation import Conversation
 from harnesses.definition import Harness
 from harnesses.hooks import HOOKS_VARIABLE, Hook
+from harnesses.launch import acts_unasked
 from harnesses.screens import first_match, screen_rule
 from harnesses.transcripts import Clues
 from hub.sessions.digest import Gauge
@@ -44,7 +45,7 @@ class Run(NamedTuple):
 
     @property
     def yolo(self) -> bool:
-        return not self.harness.asks_first or bool({*self.by_hand} & {*(self.harness.launch.yolo or ())[:1]})
+        return acts_unasked(self.harness, self.by_hand)
 
 
 class Agent:

@@ -85,7 +85,7 @@ class Entry:
     @property
     def yolo(self) -> bool:
         """It runs commands without asking, by a person's choice or by its nature."""
-        return self.record.yolo or not self.record.asks_first or bool(self.agent and self.agent.run.yolo)
+        return self.record.never_asks or bool(self.agent and self.agent.run.yolo)
 
     @property
     def would_exit_on_ctrl_c(self) -> bool:

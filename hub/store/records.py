@@ -68,7 +68,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     identity: Identity | None = None
     mission: str = ""  # Its title, if it was given one.
     yolo: bool = False  # A person asked for it.
-    asks_first: bool = True  # Whether its harness does, otherwise.
+    asks_first: bool = True  # Whether it does otherwise, by its harness and its arguments.
     ctrl_c_exits: CtrlCExits = "never"
     env_file: str | None = None
     cwd: str
@@ -94,6 +94,10 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     @property
     def launched(self) -> float:
         return self.resumed or self.created
+
+    @property
+    def never_asks(self) -> bool:
+        return self.yolo or not self.asks_first
 
 
 # `held` is never stored: it is how a queued message is shown while something stands in its way.

@@ -10,8 +10,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harnesses.catalog import COMMAND, Catalog
-from harnesses.launch import recognise
+from harnesses.catalog import COMMAND
 from hub.sessions import layout
 from hub.sessions.launching import free_name
 from hub.sessions.layout import Group, Layout
@@ -58,17 +57,8 @@ def step_for(draft: SessionRecord, record: SessionRecord | None, *, anew: bool, 
 
 
 def brought_up_to(record: SessionRecord, draft: SessionRecord) -> SessionRecord:
-    return replace(record, model=draft.model, yolo=draft.yolo, arguments=draft.arguments, env_file=draft.env_file)
-
-
-def never_asks(record: SessionRecord, catalog: Catalog) -> bool:
-    """By its key, by its nature, or by its agent's own word for that among its arguments."""
-    words = [word for each in record.arguments for word in each.split()]
-    inside = recognise(catalog, words) or recognise(catalog, words[2:]) if record.harness == COMMAND else None
-    harness = catalog.harnesses.get(inside or record.harness)
-    if record.yolo or not harness:
-        return record.yolo
-    return not harness.asks_first or bool({*words} & {*(harness.launch.yolo or ())[:1]})
+    kept_up = "model", "yolo", "asks_first", "arguments", "env_file"
+    return replace(record, **{key: getattr(draft, key) for key in kept_up})
 
 
 def arranged(before: Layout, groups: Sequence[Group], ids: Mapping[str, str]) -> Layout:

@@ -196,11 +196,18 @@ def test_the_projects_own_needs_trust_and_starts_from_its_root(roost, api):
 
 @pytest.mark.parametrize(
     "lines",
-    ['harness = "mock"\nyolo = true', 'harness = "mock"\narguments = ["--bold"]', 'command = "mock-agent --bold"'],
+    [
+        'harness = "mock"\nyolo = true',
+        'harness = "mock"\narguments = ["--mode", "--bold"]',
+        'harness = "mock"\narguments = ["--mode", "bold"]',
+        'command = "cd . && mock-agent --bold"',
+    ],
 )
 def test_yolo_needs_a_persons_yes(roost, api, lines):
     file = roost.state / "harnesses" / "mock.toml"
-    file.write_text(file.read_text().replace("[launch]", '[launch]\nyolo = ["--bold"]'))
+    file.write_text(
+        file.read_text().replace("[launch]", '[launch]\nyolo = ["--bold"]\nyolo_spellings = ["--mode=bold"]')
+    )
     write(roost, f"[sessions.term]\n[sessions.api]\n{lines}")
     assert "run it again with --yolo" in roost.run("up", "team.toml", check=False).stderr
     for answer, count in ("n", 0), ("y", 2):
@@ -210,7 +217,8 @@ def test_yolo_needs_a_persons_yes(roost, api, lines):
         window.wait()
         assert len(roost.json("ls", "--all")) == count
     assert up(roost) == {"term": "running", "api": "running"}
-    eventually(lambda: api.logged("start") and "--bold" in api.logged("start")[0]["arguments"])
+    eventually(lambda: api.logged("start") and {"--bold", "bold"} & {*api.logged("start")[0]["arguments"]})
+    assert [roost.row(name)["yolo"] for name in ("api", "term")] == [True, False]
 
 
 def test_an_agent_may_not_bring_a_team_up(roost, api):

@@ -1,3 +1,4 @@
+import shlex
 from functools import partial
 
 import pytest
@@ -111,3 +112,32 @@ def test_a_resume_replaces_the_conversation_that_the_person_first_chose(chosen):
 )
 def test_an_agent_is_recognised_by_its_command_unless_that_takes_no_prompts(command, agent):
     assert launch.recognise(shipped(), command.split()) == agent
+
+
+@pytest.mark.parametrize(
+    ("line", "unasked"),
+    [
+        ("claude --dangerously-skip-permissions", True),
+        ("claude --permission-mode bypassPermissions", True),
+        ("claude --permission-mode=bypassPermissions", True),
+        ("""claude --settings '{"permissions": {"defaultMode": "bypassPermissions"}}'""", True),
+        ("claude --allowedTools Read Bash", True),
+        ("claude --allowedTools 'Bash(npm test)' --permission-mode plan", False),
+        ("claude 'What does --dangerously-skip-permissions do?'", False),
+        ("codex --yolo", True),
+        ("codex -a never", True),
+        ("codex -sdanger-full-access", True),
+        ("""codex -c 'approval_policy = "never"'""", True),
+        ("codex -s read-only -a untrusted", False),
+        ("gemini -y", True),
+        ("qwen --approval-mode yolo", True),
+        ("gemini --approval-mode auto_edit", False),
+        ("copilot --allow-all-tools", True),
+        ("pi", True),
+    ],
+)
+def test_yolo_is_known_in_each_spelling_however_the_agent_is_started(line, unasked):
+    name, *arguments = shlex.split(line)
+    assert launch.launches_unasked(shipped(), name, arguments) == unasked
+    for command in [name, *arguments], ["bash", "-lc", f"ssh pi\ncd web&&A='b c' exec {line}; echo --yolo"]:
+        assert launch.launches_unasked(shipped(), "command", command) == unasked
