@@ -71,6 +71,8 @@ async def planned(
     definition = launching.catalog.find(harness) if harness else None
     if resume is not None and not (definition and definition.launch.resume and _CONVERSATION.fullmatch(resume)):
         raise Refused("--resume takes an agent that can resume, and an id that `roost resume` lists")
+    if model and model.startswith("-"):  # An agent could take it for an option, such as the one for yolo.
+        raise Refused(f"{model!r} is not the name of a model")
     if mission is not None:
         mission = launchpad.check_title(mission)
         prompt = await launchpad.first_prompt(call, call.path(cwd), mission, prompt)

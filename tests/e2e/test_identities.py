@@ -131,3 +131,10 @@ def test_the_dialog_offers_it_and_follows_its_harness(roost):
     window.send("\r")
     (row,) = eventually(lambda: roost.json("ls", "--all"))
     assert (row["harness"], row["model"], row["identity"], row["yolo"]) == ("other", "small", "heron", False)
+
+
+def test_an_agent_cannot_pass_an_option_off_as_a_model(roost):
+    agent = Agent(roost, how="harness")
+    done = roost.run("new", "mock", "--model=--yolo", env={"ROOST_SESSION": agent.id}, check=False)
+    assert "'--yolo' is not the name of a model" in done.stderr
+    assert len(roost.json("ls", "--all")) == 1
