@@ -12,7 +12,9 @@ WITHIN = 120
 
 
 class GitFailed(Refused):
-    pass
+    @property
+    def last_words(self) -> str:
+        return " ".join(str(self).split())[-2000:]
 
 
 async def git(

@@ -115,6 +115,7 @@ async def land(
     message: Annotated[str | None, Arg("the same, with this message", "TEXT")] = None,
     into: Annotated[str | None, Arg("another branch than the one that it came from", "BRANCH")] = None,
     force: Annotated[bool, Arg("though its agent is in the middle of a turn")] = False,
+    no_verify: Annotated[bool, Arg("skip the hooks that check a commit or a merge")] = False,
 ) -> Reply:
     """Merge a worktree's work into the branch that it came from.
 
@@ -127,7 +128,7 @@ async def land(
         async with register.lock(call.services, tree.project):
             if not force and (why := _busy(call, tree)):
                 raise Refused(f"{tree.name} is {why}, so its work may be half done; wait for it, or add --force")
-            return await landing.land(tree, call.surroundings.env, into, message)
+            return await landing.land(tree, call.surroundings.env, into, message, verify=not no_verify)
 
     try:
         landed = await attempt(message or (usual if commit else None))

@@ -100,14 +100,10 @@ class Checkout(NamedTuple):
     async def with_scratch_index(self) -> AsyncIterator["Checkout"]:
         """The same checkout with a copy of its index, in a folder that may be used for more."""
         own = os.path.join(await self.git_dir(), "index")
-        scratch = await trio.to_thread.run_sync(lambda: tempfile.mkdtemp(prefix="roost-"))
-        try:
+        async with scratch_folder() as scratch:
             with suppress(FileNotFoundError):  # With its time, by which Git knows which entries to doubt.
                 await trio.to_thread.run_sync(shutil.copy2, own, scratch)
             yield self._replace(index_file=os.path.join(scratch, "index"))
-        finally:
-            with trio.CancelScope(shield=True):
-                await trio.to_thread.run_sync(shutil.rmtree, scratch, True)
 
     async def trees(self) -> tuple[str, str]:
         """What is staged, and all that is there and is not ignored, each stored as a tree."""
@@ -121,6 +117,16 @@ class Checkout(NamedTuple):
         who = {f"GIT_{role}_{part}": "Roost" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
         flags = [word for parent in parents for word in ("-p", parent)]
         return await self._replace(env={**self.env, **who}).run("commit-tree", "-m", message, *flags, tree)
+
+
+@asynccontextmanager
+async def scratch_folder() -> AsyncIterator[str]:
+    folder = await trio.to_thread.run_sync(lambda: tempfile.mkdtemp(prefix="roost-"))
+    try:
+        yield folder
+    finally:
+        with trio.CancelScope(shield=True):
+            await trio.to_thread.run_sync(shutil.rmtree, folder, True)
 
 
 def _sorted_out(status: str) -> Dirt:

@@ -15,6 +15,7 @@ from hub.store.worktrees import Worktree
 from hub.text import counted, some_of
 from hub.worktrees.changes import tip_of
 from hub.worktrees.checkout import HEADS, Checkout
+from hub.worktrees.committing import Committer
 
 CONFLICTS_NAMED = 20
 
@@ -42,7 +43,9 @@ class Landed(NamedTuple):
     commits: int  # With none, there was nothing to land.
 
 
-async def land(tree: Worktree, env: Mapping[str, str], into: str | None, message: str | None) -> Landed:
+async def land(
+    tree: Worktree, env: Mapping[str, str], into: str | None, message: str | None, *, verify: bool
+) -> Landed:
     """With a `message`, what is uncommitted is committed first."""
     if not (into := into or tree.base):
         raise Refused(f"{tree.name} came from a detached HEAD; name a branch with --into")
@@ -56,18 +59,17 @@ async def land(tree: Worktree, env: Mapping[str, str], into: str | None, message
     if not uncommitted and await source.merge_base(onto, tip) == tip:
         return Landed(into, onto, 0)
     await _check_clean(target)
+    committer = Committer(source.at(tree.project), verify)
     if uncommitted:
         trial = await source.stand_in_commit((await source.trees())[1], "Trial", tip)
         await _merged(tree, source, into, onto, trial)
         if message is None:
             raise Uncommitted(tree, uncommitted)
-        tip = await _commit_all(source, message)
+        tip = await committer.commit_all(source, message)
     commits = int(await source.run("rev-list", "--count", f"{onto}..{tip}"))
     if await source.merge_base(onto, tip) != onto:
         merged = await _merged(tree, source, into, onto, tip)
-        signs = await source.run("config", "--type=bool", "commit.gpgSign", fine=(0, 1)) == "true"
-        subject = f"Merge branch '{tree.branch}' into {into}"
-        tip = await source.run("commit-tree", *["-S"] * signs, "-m", subject, "-p", onto, "-p", tip, merged)
+        tip = await committer.merge_commit(merged, onto, tip, f"Merge branch '{tree.branch}' into {into}")
     with trio.CancelScope(shield=True):  # A console that closes must not stop Git halfway through the files.
         await _move_forward(source, into, tip)
     return Landed(into, tip, commits)
@@ -100,18 +102,6 @@ async def _merged(tree: Worktree, source: Checkout, into: str, onto: str, tip: s
     return merged
 
 
-async def _commit_all(source: Checkout, message: str) -> str:
-    """With the project's hooks. If one of them refuses, what was staged is still as it was."""
-    async with source.with_scratch_index() as scratch:
-        await scratch.run("add", "--all")
-        try:
-            await scratch.run("commit", "--quiet", "-m", message)
-        except GitFailed as failure:
-            raise Refused(f"nothing was landed, since the commit failed: {_last_words(failure)}") from None
-    await source.run("reset", "--quiet")
-    return await source.run("rev-parse", "HEAD")
-
-
 async def _move_forward(source: Checkout, branch: str, commit: str) -> None:
     """Both ways refuse if the branch has moved meanwhile. Hooks have run since the first look, so it looks again."""
     await _check_clean(target := await source.holder_of(branch))
@@ -123,8 +113,4 @@ async def _move_forward(source: Checkout, branch: str, commit: str) -> None:
             options = "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--no-tags"
             await source.run("fetch", *options, ".", f"{commit}:{HEADS}{branch}")
     except GitFailed as failure:
-        raise Refused(f"{branch} was not moved: {_last_words(failure)}") from None
-
-
-def _last_words(failure: GitFailed) -> str:
-    return " ".join(str(failure).split())[-2000:]
+        raise Refused(f"{branch} was not moved: {failure.last_words}") from None

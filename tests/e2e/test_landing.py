@@ -1,5 +1,6 @@
 """`roost diff` and `roost land`."""
 
+import os
 import subprocess
 
 import pytest
@@ -149,3 +150,49 @@ def test_an_agent_in_mid_turn_is_landed_only_by_force(roost, project):
     agent.becomes("working")
     assert "agent is working" in refusal(roost, "agent")
     assert roost.json("land", "agent", "--force")["commits"] == 1
+
+
+@pytest.fixture
+def diverged(project):
+    tree = project.session("api")
+    tree.commit({"a.txt": "api\n"})
+    project.commit({"b.txt": "main\n"})
+    return tree
+
+
+@pytest.mark.parametrize("hook", ["pre-merge-commit", "commit-msg"])
+def test_a_hook_can_refuse_the_merge_unless_it_is_skipped_on_purpose(roost, project, diverged, hook):
+    project.hook(hook, "echo not today; exit 1")
+    before = diverged.state, project.state, project.worktrees
+    assert f"the {hook} hook refused: not today" in refusal(roost, "api")
+    assert (diverged.state, project.state, project.worktrees) == before
+    assert roost.json("land", "api", "--no-verify")["commits"] == 1
+
+
+def test_hooks_see_the_merge_as_git_would_show_it_and_may_add_to_its_message(roost, project, diverged):
+    project.hook("pre-merge-commit", "{ cat a.txt b.txt; git diff --cached --name-only; pwd; } > ~/seen")
+    project.hook("prepare-commit-msg", 'echo "Source: $2" >> "$1"')
+    project.hook("commit-msg", 'echo "Checked: yes" >> "$1"')
+    roost.run("land", "api")
+    *seen, folder = (roost.home / "seen").read_text().splitlines()
+    assert (seen, os.path.exists(folder)) == (["api", "main", "a.txt"], False)
+    assert project.git("log", "-1", "--format=%B").splitlines()[1:] == ["Source: merge", "Checked: yes"]
+
+
+def test_hooks_in_a_folder_that_worktrees_lack_still_run(roost, project):
+    project.write({".husky/.gitignore": "*\n", ".husky/pre-commit": "#!/bin/sh\necho lint failed; exit 1\n"})
+    (project.folder / ".husky/pre-commit").chmod(0o755)
+    project.git("config", "core.hooksPath", ".husky")
+    project.session("api").write({"new.txt": ""})
+    assert "lint failed" in refusal(roost, "api", "--commit")
+    assert roost.json("land", "api", "--commit", "--no-verify")["commits"] == 1
+
+
+def test_the_merge_is_signed_or_is_not_made(roost, project, diverged):
+    project.git("config", "commit.gpgSign", "true")
+    project.git("config", "gpg.program", "false")
+    assert "failed to sign" in refusal(roost, "api")
+    project.hook("signer", r"cat > /dev/null; printf '\n[GNUPG:] SIG_CREATED \n' >&2; echo seal")
+    project.git("config", "gpg.program", project.folder / ".git/hooks/signer")
+    roost.run("land", "api")
+    assert "gpgsig seal" in project.git("cat-file", "commit", "main")
