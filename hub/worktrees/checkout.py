@@ -37,6 +37,11 @@ class Dirt(NamedTuple):
     def uncommitted(self) -> list[str]:
         return self.changed + self.untracked
 
+    @property
+    def repositories(self) -> list[str]:
+        """Untracked ones. They are the only folders that Git does not list file by file."""
+        return [path for path in self.untracked if path.endswith("/")]
+
 
 class Checkout(NamedTuple):
     folder: str
@@ -65,6 +70,12 @@ class Checkout(NamedTuple):
         return (
             await self.run("rev-parse", "-q", "--verify", "--end-of-options", name + "^{commit}", fine=(0, 1)) or None
         )
+
+    async def tip(self, branch: str) -> str | None:
+        """Only for a branch's very name, and not for the likes of `main~1`."""
+        with suppress(GitFailed):
+            return await self.run("show-ref", "--verify", "--hash", HEADS + branch)
+        return None
 
     async def branch(self) -> str | None:
         return (await self.run("symbolic-ref", "-q", "HEAD", fine=(0, 1))).removeprefix(HEADS) or None

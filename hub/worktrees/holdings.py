@@ -35,6 +35,7 @@ class Holdings(NamedTuple):
     ignored: list[str]  # Those that may be the only copy.
     strays: list[str]  # The tips of commits that no branch has.
     obstacle: str = ""  # What cannot be saved elsewhere.
+    elsewhere: str = ""  # Words for the commits that were made here on another branch than its own.
 
     @property
     def words(self) -> list[str]:
@@ -42,6 +43,7 @@ class Holdings(NamedTuple):
             self.obstacle,
             self.uncommitted and f"{counted(len(self.uncommitted), 'uncommitted file')} ({some_of(self.uncommitted)})",
             self.strays and "commits on a detached HEAD",
+            self.elsewhere,
             self.ignored and f"{counted(len(self.ignored), 'ignored file')} ({some_of(self.ignored)})",
         )
         return [each for each in described if isinstance(each, str) and each]
@@ -54,7 +56,23 @@ async def holdings(tree: Worktree, env: Mapping[str, str]) -> Holdings:
         return Holdings([], [], [], "files that Git no longer knows as this worktree")
     dirt = await checkout.dirt(ignored_too=True)
     uncommitted, ignored = await trio.to_thread.run_sync(_work_among, tree, dirt)
-    return Holdings(uncommitted, ignored, await strays(tree, env), await _obstacle(tree, checkout, dirt.untracked))
+    obstacle = await _obstacle(tree, checkout, dirt)
+    return Holdings(uncommitted, ignored, await strays(tree, env), obstacle, await _on_another_branch(tree, checkout))
+
+
+async def _made_here(records: Checkout) -> set[str]:
+    logged = [line.partition(" ") for line in await records.lines("log", "-g", "--format=%H %gs", "HEAD", "--")]
+    return {commit for commit, _, how in logged if not how.startswith(("checkout", "reset", "rebase"))}
+
+
+async def _on_another_branch(tree: Worktree, checkout: Checkout) -> str:
+    """Agents often make a branch of their own. One that was only checked out, as for a review, is no work."""
+    if (branch := await checkout.branch()) in (None, tree.branch, tree.base) or not await checkout.commit():
+        return ""
+    commits = await checkout.lines("rev-list", "HEAD", "--not", f"--exclude={branch}", "--branches", "--tags", "--")
+    tips = await checkout.lines("rev-list", "-g", f"{HEADS}{branch}", "--")  # Its commits before any rebase.
+    own = await _made_here(checkout) & {*commits, *tips[:-1]}
+    return f"{counted(len(commits), 'unlanded commit')} on {branch}" if commits and own else ""
 
 
 async def strays(tree: Worktree, env: Mapping[str, str]) -> list[str]:
@@ -62,9 +80,7 @@ async def strays(tree: Worktree, env: Mapping[str, str]) -> list[str]:
     records = Checkout(tree.git_dir, env)  # It answers when the folder has gone, too.
     if not (head := await records.commit()):
         return []
-    logged = [line.partition(" ") for line in await records.lines("log", "-g", "--format=%H %gs", "HEAD", "--")]
-    made = {commit for commit, _, how in logged if not how.startswith(("checkout", "reset", "rebase"))} | {head}
-    made |= {*await records.lines("rev-parse", "--glob=refs/worktree")}
+    made = await _made_here(records) | {head, *await records.lines("rev-parse", "--glob=refs/worktree")}
     holders = "--branches", "--tags", "--remotes", f"--glob={SAVED_REFS}"
     only_here = made & {*await records.lines("rev-list", *made, "--not", *holders)}
     if only_here:  # What was amended or rebased on a branch was given up on purpose.
@@ -83,13 +99,13 @@ async def unlanded(tree: Worktree, env: Mapping[str, str]) -> int:
     return int(await project.run("rev-list", "--count", "--ignore-missing", HEADS + tree.branch, *others, "--"))
 
 
-async def _obstacle(tree: Worktree, checkout: Checkout, untracked: list[str]) -> str:
+async def _obstacle(tree: Worktree, checkout: Checkout, dirt: Dirt) -> str:
     if operation := await checkout.operation():
         return f"an unfinished {operation}"
     if await trio.Path(tree.git_dir, "locked").exists():
         return "a lock, which `git worktree unlock` lifts"
-    if nested := [path for path in untracked if path.endswith("/")]:
-        return f"a repository of its own ({some_of(nested)})"
+    if dirt.repositories:
+        return f"a repository of its own ({some_of(dirt.repositories)})"
     listing = await checkout.run("ls-files", "-v", "--stage", "-z")
     hidden, submodules = await trio.to_thread.run_sync(_special_entries, tree.path, listing)
     if hidden:

@@ -50,7 +50,7 @@ async def land(
     if not (into := into or tree.base):
         raise Refused(f"{tree.name} came from a detached HEAD; name a branch with --into")
     source, tip = await tip_of(tree, env)
-    if not (onto := await source.commit(HEADS + into)):
+    if not (onto := await source.tip(into)):
         raise Refused(f"there is no branch {into!r}; name another with --into")
     target = await source.holder_of(into)
     if target and target.folder == tree.path:
@@ -78,7 +78,14 @@ async def land(
 async def _uncommitted(tree: Worktree, source: Checkout) -> list[str]:
     if operation := await source.operation():
         raise Refused(f"{tree.name} is in the middle of a {operation}; finish or abort that in {tree.path}")
-    return (await source.dirt()).uncommitted
+    if nested := (
+        dirt := await source.dirt()
+    ).repositories:  # A commit would hold a link to each, and none of its files.
+        raise Refused(
+            f"{tree.name} has a repository of its own ({some_of(nested)}), whose files would not land; "
+            "ignore it, make it a submodule, or delete its .git"
+        )
+    return dirt.uncommitted
 
 
 async def _check_clean(target: Checkout | None) -> None:

@@ -146,7 +146,7 @@ async def origin(source: Checkout, base: str | None) -> tuple[str | None, str]:
         if not (start := await source.commit()):
             raise Refused(f"{source.folder} has no commit for a worktree to start from; make one first")
         return await source.branch(), start
-    if start := await source.commit(HEADS + base):
+    if start := await source.tip(base):
         return base, start
     if start := await source.commit(base):
         return await source.branch(), start

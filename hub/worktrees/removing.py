@@ -107,6 +107,8 @@ async def _save(
         what = f"{counted(len(held.uncommitted), 'uncommitted file')} saved as {ref}"
         tree = await _noted(services, tree, f"{what} (`git stash apply {shlex.quote(ref)}` brings that back)")
     tree = await _save_strays(services, tree, env, held.strays)
+    if held.elsewhere:
+        tree = await _noted(services, tree, f"kept {held.elsewhere}")
     if held.ignored:  # Not to a ref: they may be secrets, or very large.
         folder = Path(services.home.path("saved"), label)
         tree = await _noted(services, tree, f"ignored files ({some_of(held.ignored)}) moved to {folder}")

@@ -196,3 +196,18 @@ def test_the_merge_is_signed_or_is_not_made(roost, project, diverged):
     project.git("config", "gpg.program", project.folder / ".git/hooks/signer")
     roost.run("land", "api")
     assert "gpgsig seal" in project.git("cat-file", "commit", "main")
+
+
+def test_a_nested_repository_is_not_landed_as_a_link_to_nothing(roost, project):
+    tree = project.session("api")
+    Repository.create(roost, {"index.js": ""}, tree.folder / "web")
+    before = tree.state
+    assert "a repository of its own (web/)" in refusal(roost, "api", "--commit")
+    assert tree.state == before
+
+
+def test_one_that_began_at_an_earlier_commit_lands_in_the_current_branch(roost, project):
+    project.commit({"b.txt": "main\n"})
+    project.session("api", "--base", "main~1").commit({"a.txt": "api\n"})
+    assert "there is no branch 'main~1'" in refusal(roost, "api", "--into", "main~1")
+    assert roost.json("land", "api")["into"] == "main"

@@ -187,3 +187,17 @@ trio.Path.rename = fatal
     assert roost.run("close", "api", check=False).returncode
     eventually(lambda: not roost.json("worktree", "ls", "--all"))
     assert (project.branches, project.worktrees, [*tree.folder.parent.glob("api*")]) == (["main"], [], [])
+
+
+def test_commits_on_a_branch_of_the_agents_own_are_work_but_one_that_it_only_read_is_not(roost, project):
+    for name in "landed", "removed":
+        tree = project.session(name)
+        tree.git("switch", "-c", f"fix/{name}")
+        tree.commit({name: ""})
+        assert f"1 unlanded commit on fix/{name}" in roost.run("close", name).stderr
+    roost.run("land", "landed")
+    assert (project.folder / "landed").exists()
+    assert "kept 1 unlanded commit on fix/removed" in roost.run("worktree", "rm", "removed").stdout
+    project.session("reader").git("switch", "fix/removed")
+    roost.run("close", "reader")
+    assert (project.worktrees, project.branches) == ([], ["fix/landed", "fix/removed", "main"])
