@@ -8,6 +8,8 @@ from typing import Annotated, Any, ClassVar, Literal
 import msgspec
 import regex
 
+from harnesses.places import is_personal
+
 Allow = Literal["read", "edit", "all"]
 CtrlCExits = Literal["never", "idle", "always"]
 Continuer = Literal["roost", "itself", "person"]
@@ -179,6 +181,9 @@ class Instructions(_Strict, frozen=True):
     environment: dict[str, str] = {}  # A JSON object is merged into the person's own.
     separator: str = ""  # Between the person's value of a variable and this one, if it is a list.
     file: str = "instructions.md"
+    # Where the person keeps instructions that these would displace. It is the first whose ~ or $VARIABLE is set.
+    displaces: Words = ()
+    displaced_key: str = ""  # If that is a TOML file.
 
     def __post_init__(self) -> None:
         found = set(re.findall(r"\{(\w+)\}", " ".join((*self.arguments, *self.environment.values()))))
@@ -186,6 +191,8 @@ class Instructions(_Strict, frozen=True):
             raise ValueError("it must hold {text}, {quoted}, {file} or {folder}, and no other placeholder")
         if not self.file or self.file.startswith("/") or ".." in self.file:
             raise ValueError("`file` must be a name within the folder")
+        if not all(map(is_personal, self.displaces)):
+            raise ValueError("each of `displaces` must begin with ~ or $VARIABLE")
 
 
 class Rule(_Strict, frozen=True):

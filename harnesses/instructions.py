@@ -2,17 +2,19 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
 from actors import Refused
 from harnesses.definition import Instructions
 from harnesses.hooks import merged_json
+from harnesses.places import personal_paths
 
 
 def instructed(way: Instructions, text: str, folder: Path, env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
     """The arguments to add, and the environment with its additions. It writes the text into the folder."""
-    file = folder / way.file
+    file, text = folder / way.file, "\n\n".join(filter(None, (_displaced(way, env), text)))
     try:
         file.parent.mkdir(0o700, parents=True, exist_ok=True)
         file.unlink(missing_ok=True)
@@ -29,6 +31,16 @@ def instructed(way: Instructions, text: str, folder: Path, env: Mapping[str, str
             theirs = [env[name]] if env.get(name) and way.separator else []
             env[name] = way.separator.join([*theirs, _filled(template, values)])
     return [_filled(word, values) for word in way.arguments], env
+
+
+def _displaced(way: Instructions, env: Mapping[str, str]) -> str:
+    file = next((path for name in way.displaces for path in personal_paths(name, env)), None)
+    try:
+        text = file.read_text("utf-8-sig", "replace") if file and file.is_file() else ""
+        return str(tomllib.loads(text).get(way.displaced_key, "") if way.displaced_key else text).strip()
+    except (OSError, ValueError) as error:
+        problem = getattr(error, "strerror", None) or error
+        raise Refused(f"an identity cannot be added to your instructions in {file}: {problem}") from None
 
 
 def _quoted(text: str) -> str:

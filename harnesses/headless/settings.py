@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 from actors import Refused
 from harnesses.definition import Denials
 from harnesses.hooks import merged_json
+from harnesses.places import is_personal, personal_paths
 from harnesses.transcripts.fields import decode, decode_file
 
 Settings = dict[str, Any]
@@ -52,8 +53,6 @@ def denials(where: Denials, env: Mapping[str, str], folder: str) -> Iterator[Set
 
 
 def _paths(name: str, env: Mapping[str, str], folder: str) -> list[Path]:
-    first, _, rest = name.partition("/")
-    if first == "~" or first.startswith("$"):
-        root = env.get(first[1:] or "HOME")
-        return [Path(root, rest)] if root else []
+    if is_personal(name):
+        return personal_paths(name, env)
     return [above / name for above in (Path(folder), *Path(folder).parents)]

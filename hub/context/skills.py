@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harnesses.definition import Harness
+from harnesses.places import is_personal, personal_paths
 from hub.context.documents import read_document
 
 FILE = "SKILL.md"
@@ -41,10 +42,8 @@ def read_skill(file: Path, *, of_project: bool) -> Skill:
 
 
 def _places(name: str, env: Mapping[str, str], folder: Path) -> Iterator[tuple[Path, bool]]:
-    first, _, rest = name.partition("/")
-    if first == "~" or first.startswith("$"):
-        if root := env.get(first[1:] or "HOME"):
-            yield Path(root, rest), False
+    if is_personal(name):
+        yield from ((path, False) for path in personal_paths(name, env))
         return
     above = [folder, *folder.parents]
     top = next((at for at, each in enumerate(above) if os.path.exists(each / ".git")), 0)
