@@ -13,13 +13,15 @@ from typing import Any
 import trio
 from msgspec.structs import replace
 
-from actors import Actor, ActorStopped, Budget, Child, Ref, Refused, Serve, Supervisor, Wakeup
+from actors import Actor, ActorStopped, Budget, Child, Ref, Refused, Serve, Supervisor
 from harnesses.catalog import is_agent
 from hub.sessions import layout
 from hub.sessions.board import Entry
 from hub.sessions.keeper_link import RUN_PREFIX, KeeperLink, Program
-from hub.sessions.launching import Launching, check_name, free_name, nearest_folder, order_for, project_of
+from hub.sessions.launching import Launching, free_name, nearest_folder, order_for, project_of
 from hub.sessions.layout import Layout
+from hub.sessions.names import claim, taken
+from hub.sessions.places import Places
 from hub.sessions.resuming import closed, cut_off, revived
 from hub.sessions.services import Services
 from hub.sessions.session import Session, Sighting
@@ -40,22 +42,22 @@ class Hub(Actor):
         self._services, self._board, self._store = services, services.board, services.store
         self._actors: dict[str, Ref[Session]] = {}
         self._ending: dict[str, trio.Event] = {}
-        self._layout_changed = Wakeup()
+        self._places = Places(self._board, self._store)
         self._shutting_down = False
 
     async def run(self, serve: Serve) -> None:
         self._board.sessions = {record.id: Entry(record) for record in await self._store.ask(Store.open_sessions)}
-        self._board.layout = await self._store.ask(Store.document, "layout", Layout())
+        await self._places.load()
         self._colours = await self._store.ask(Store.document, "colours", Colours())
         async with trio.open_nursery() as self._tasks:
-            self._tasks.start_soon(self._save_layouts)
+            self._tasks.start_soon(self._places.keep_saved)
             await serve()
 
     # Lives
 
     async def create(self, draft: SessionRecord, named: bool, launching: Launching) -> Entry:
         """Unless the draft was `named` by a person, its name is only a suggestion."""
-        name = self._claim(draft.name) if named else free_name(draft.name, self._taken(ended_too=True))
+        name = claim(self._board, draft.name) if named else free_name(draft.name, taken(self._board, ended_too=True))
         record = replace(draft, name=name, project=await trio.to_thread.run_sync(project_of, draft.cwd))
         try:
             return await self._launch(record, launching)
@@ -84,7 +86,7 @@ class Hub(Actor):
         }:
             self._in_background(partial(self._end, list(unfinished), 0))
         await trio.to_thread.run_sync(self._services.delete_files_but, self._actors.keys() | unfinished)
-        self._drop_unwanted_places()
+        self._places.drop_unwanted()
 
     async def resume(self, record: SessionRecord, launching: Launching) -> Entry:
         """Start a session again under its id. If that fails, it stays on show with the reason."""
@@ -93,7 +95,8 @@ class Hub(Actor):
         if (ending := self._ending.get(record.id)) is not None:
             await ending.wait()
         await self._forget([record.id])
-        record = revived(record, free_name(record.name, self._taken()) if record.name in self._taken() else record.name)
+        names = taken(self._board)
+        record = revived(record, free_name(record.name, names) if record.name in names else record.name)
         if not is_agent(record.harness):  # An agent's conversations belong to the folder that it was launched in.
             record = replace(record, cwd=await trio.to_thread.run_sync(nearest_folder, record.cwd))
         try:
@@ -235,7 +238,7 @@ class Hub(Actor):
     async def rename(self, key: str, name: str) -> Entry:
         record = self._entry(key).record
         if name != record.name:
-            await self._update(replace(record, name=self._claim(name)), "renamed")
+            await self._update(replace(record, name=claim(self._board, name)), "renamed")
         return self._board.sessions[key]
 
     async def route(self, key: str, origin: str, received: Received | None) -> None:
@@ -250,8 +253,7 @@ class Hub(Actor):
             await self._update(replace(entry.record, unseen=False), must_save=False)
 
     async def arrange(self, change: Callable[[Layout], Layout]) -> None:
-        self._arrange(change(self._board.layout))
-        self._drop_unwanted_places()
+        self._places.arrange(change(self._board.layout))
 
     async def learn_colours(self, colours: Colours) -> None:
         """Programs ask for the terminal's colours as they start, whether or not a console shows them yet."""
@@ -272,20 +274,6 @@ class Hub(Actor):
             raise Refused("that session is already closed")
         return self._board.sessions[key]
 
-    def _taken(self, *, ended_too: bool = False) -> set[str]:
-        sessions = self._board.sessions.values()
-        return {
-            name
-            for entry in sessions
-            if entry.running or (ended_too and entry.record.code != 0)
-            for name in (entry.name, entry.id)
-        }
-
-    def _claim(self, name: str) -> str:
-        if check_name(name) in self._taken():
-            raise Refused(f"the name {name!r} is taken; choose another, or close that session first")
-        return name
-
     async def _update(self, record: SessionRecord, event: str | None = None, *, must_save: bool = True) -> None:
         """What has already happened is shown even if it cannot be stored. What is only asked for is then refused."""
         before = self._board.sessions.get(record.id)
@@ -300,26 +288,5 @@ class Hub(Actor):
         self._board.sessions[record.id] = entry
         if record.phase == "closed":
             del self._board.sessions[record.id]
-        self._keep_place_only_if_wanted(record.id)
+        self._places.drop_if_unwanted(record.id)
         self._board.changed(event, record.id, **entry.row())
-
-    def _drop_unwanted_places(self) -> None:
-        for key in {member for group in self._board.layout.groups for member in layout.members(group.root)}:
-            self._keep_place_only_if_wanted(key)
-
-    def _keep_place_only_if_wanted(self, key: str) -> None:
-        entry = self._board.sessions.get(key)
-        if not entry or not (entry.on_show or entry.record.phase == "interrupted"):
-            self._arrange(layout.without(self._board.layout, key))
-
-    def _arrange(self, arranged: Layout) -> None:
-        if arranged != (before := self._board.layout):
-            self._board.layout = arranged
-            self._board.changed("layout" if arranged.groups != before.groups else None)
-            self._layout_changed.set()
-
-    async def _save_layouts(self) -> None:
-        while True:
-            await self._layout_changed.wait()
-            with suppress(Refused):
-                await self._store.ask(Store.save_document, "layout", self._board.layout)
