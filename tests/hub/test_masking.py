@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,8 +16,11 @@ def test_secrets_are_known_by_their_names_or_their_place_in_an_address():
         "TOKEN_FILE": "/run/secrets/token",
         "EMAIL": "somebody@example.com",
         "PATH": "/usr/bin:/bin",
+        "PWD": "/the/folder",
+        "KEYCLOAK_REALM": "development",
+        "MYSQL_PWD": "fourth-value",
     }
-    assert secrets_in(env) == ["first-value", "second-value", "third-value"]
+    assert secrets_in(env) == ["first-value", "second-value", "third-value", "fourth-value"]
 
 
 @pytest.mark.parametrize(
@@ -25,6 +30,10 @@ def test_secrets_are_known_by_their_names_or_their_place_in_an_address():
         "ghp_" + "a1" * 10,
         "github_pat_" + "a1" * 20,
         "sk-ant-" + "a1-" * 12,
+        "sk-proj-" + "a1" * 12 + "T3BlbkFJ" + "a1" * 20,
+        "sk_live_" + "a1" * 50,
+        "hf_" + "a1" * 17,
+        "npm_" + "a1" * 18,
         "AKIA" + "A1" * 8,
         "AIza" + "a" * 35,
         "eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0.c2lnbmF0dXJl",
@@ -32,7 +41,8 @@ def test_secrets_are_known_by_their_names_or_their_place_in_an_address():
     ],
 )
 def test_what_has_the_shape_of_a_key_is_masked_whole(secret):
-    assert masked(f"before {secret} after") == f"before {MASK} after"
+    for text in ("before {} after", "我的是{}请用", r"line\n{}", "\x1b[32m{}\x1b[0m"):
+        assert masked(text.format(secret)) == text.format(MASK)
 
 
 @pytest.mark.parametrize(
@@ -45,10 +55,38 @@ def test_what_has_the_shape_of_a_key_is_masked_whole(secret):
         "the token is {} for now",
         "Authorization: Bearer {}",
         "aws_secret_access_key = {}",
+        "PASSWORD    = '{}'",
+        'API_KEY: str = "{}"',
+        r"{{\"password\": \"{}\"}}",
+        "export DB_PASSWORD='two words {}'",
+        'password = "two {} words"',
+        "**Password:** {}",
+        "密码是{}。",
+        "<password>{}</password>",
+        "- name: DB_PASSWORD\n  value: {}",
+        "define('DB_PASSWORD', '{}');",
+        "redis://:{}@db:6379",
+        "psql --password {} app",
+        "mysql -uroot -p{} app",
+        "curl -u admin:{} localhost",
+        "Authorization: Token {}",
     ],
 )
 def test_a_value_is_known_by_the_name_before_it(text):
-    assert masked(text.format("c0rrect-horse-battery")) == text.format(MASK)
+    expected = text.replace("two words {}", "{}").replace("two {} words", "{}").format(MASK)
+    assert masked(text.format("c0rrect-horse-battery")) == expected
+
+
+def test_a_long_value_is_masked_to_its_end():
+    assert masked(f'token={"a1" * 300} "refresh_token": "{"a1" * 300}"') == f'token={MASK} "refresh_token": "{MASK}"'
+
+
+@pytest.mark.parametrize("unit", ["eyJ", "eyJ-", "sk-", "http://a/", "password:1", "-----BEGIN PRIVATE KEY-----'"])
+def test_one_huge_line_takes_no_quadratic_time(unit):
+    masked("loading the patterns")
+    began = time.process_time()
+    masked(unit * (400_000 // len(unit)))
+    assert time.process_time() - began < 5
 
 
 @pytest.mark.parametrize(
@@ -59,6 +97,13 @@ def test_a_value_is_known_by_the_name_before_it(text):
         "API_KEY=$OTHER_KEY",
         "secret = base64.b64decode(x)",
         "max_tokens=4096",
+        "token: Uint8Array;",
+        "secret = s3_config.secret",
+        'if token == "string":',
+        'PRIMARY_KEY="user_id"',
+        "API_KEY=os.environ['KEY']",
+        '"password": "Enter your password"',
+        "tests/test_auth.py::test_password::test_reset_2fa",
     ],
 )
 def test_code_that_only_names_a_secret_is_left_alone(code):
@@ -67,6 +112,11 @@ def test_code_that_only_names_a_secret_is_left_alone(code):
 
 def test_a_private_key_that_was_cut_short_is_masked_to_the_end():
     assert masked("see -----BEGIN PRIVATE KEY-----\nAAAA\nBB") == f"see {MASK}"
+
+
+def test_code_that_names_the_first_line_of_a_private_key_keeps_what_follows():
+    rest = '" in text:\n    raise Unsafe(text)'
+    assert masked(f'if "-----BEGIN PRIVATE KEY-----{rest}') == f'if "{MASK}{rest}'
 
 
 def test_ordinary_text_is_left_alone():
