@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+from hub.text import without_escapes
+
 if TYPE_CHECKING:
     import regex
 
@@ -127,14 +129,18 @@ def without(text: str, known: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Masker:
+    """It takes escape sequences out too, since a colour can stand between a secret and its name."""
+
     known: Sequence[str] = ()
     on: bool = True
 
     def __call__(self, text: str) -> str:
+        text = without_escapes(text)
         return masked(text, self.known) if self.on else text
 
     def before_cutting(self, text: str) -> str:
         """Quickly, and only what could not be recognised once the text is cut between words, or indented."""
+        text = without_escapes(text)
         if not self.on:
             return text
         return self(text) if "PRIVATE KEY" in text else without(text, self.known)

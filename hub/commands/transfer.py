@@ -107,6 +107,8 @@ async def transfer(
     if text is not None:
         wishes = dataclasses.replace(wishes, without={FILE})
         quoted = await quote(source, wishes, check_text(await text_of(call, text)))
+        if budget is not None and (size := tokens(quoted.text("", note))) > budget:
+            raise Refused(f"a budget of {budget} tokens is too small for that text; give it at least {size}")
     everyone: list[Entry | None] = [*targets, *([None] if new or not targets else [])]
     made = [
         quoted if text is not None else await made_for(call, source, wishes, each, again=again) for each in everyone

@@ -2,9 +2,10 @@
 
 import os
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import trio
@@ -12,7 +13,7 @@ import trio
 from actors import Refused
 from hub.context.choosing import Choice, Scope, on_screen
 from hub.context.packing import Pack, Piece
-from hub.context.quoting import SECTIONS, framed, tokens
+from hub.context.quoting import SECTIONS, clipped, framed, tokens
 from hub.context.repository import Repository, repository_of
 from hub.context.sources import Mark, Notebook, Screenful, Source
 from hub.masking import MASK, Masker, secrets_in
@@ -64,19 +65,28 @@ def masker(source: Source, wishes: Wishes) -> Masker:
 async def make(source: Source, wishes: Wishes, file: str, before: Received | None) -> Handoff:
     """`file` is where the whole of it will be, and `before` what the target has had."""
     frame = Handoff(source, "", _LONGEST_LEFT_OUT, bool(before)).text(file, wishes.note)
-    pack = Pack(wishes.budget - tokens(frame), wishes.without, masker(source, wishes))
+
+    def fitted(build: Callable[[Pack], Handoff]) -> Handoff:
+        """Masking and quoting come last, and can make a text longer."""
+        room = wishes.budget - tokens(frame)
+        while True:
+            made = build(pack := Pack(room, wishes.without, masker(source, wishes)))
+            if (over := tokens(made.text(file, wishes.note)) - wishes.budget - pack.extra) <= 0:
+                return made
+            room -= over + pack.room
+
     if isinstance(content := source.content, Screenful):
-        return await trio.to_thread.run_sync(_from_screen, source, content, wishes, pack, before)
+        return await trio.to_thread.run_sync(fitted, partial(_from_screen, source, content, wishes, before))
     repository = None
     if "repository" not in wishes.without:
         since = before.at if before else 0
         repository = await repository_of(source.origin.folder, source.env, content.notes.began, since)
     async with content.in_use:
-        return await trio.to_thread.run_sync(_from_notes, source, content, repository, wishes, pack, before)
+        return await trio.to_thread.run_sync(fitted, partial(_from_notes, source, content, repository, wishes, before))
 
 
 def _from_notes(
-    source: Source, book: Notebook, repository: Repository | None, wishes: Wishes, pack: Pack, before: Received | None
+    source: Source, book: Notebook, repository: Repository | None, wishes: Wishes, before: Received | None, pack: Pack
 ) -> Handoff:
     scope = Scope(before.mark[0] if before else 0, wishes.turns)
     choice = Choice(book.notes, scope, source.origin.folder, repository)
@@ -86,7 +96,8 @@ def _from_notes(
         raise Refused(f"{source.origin.title} has only the turns 1 to {book.notes.turn}")
     goal = choice.goal.text if choice.goal and "goal" not in wishes.without else ""
     needed = min(tokens(goal.replace("\n", "\n  ")), LONGEST_GOAL) + SMALLEST_ROOM
-    pack.room += needed if wishes.goal_is_extra else 0
+    pack.extra = needed if wishes.goal_is_extra else 0
+    pack.room += pack.extra
     if pack.room < needed or (goal and not pack.add(Piece("goal", 0, goal, LONGEST_GOAL))):
         raise _too_small(wishes, needed - pack.room, "the goal")
     for_words = int(pack.room * (1 - ESSENTIAL_SHARE))
@@ -100,7 +111,7 @@ def _from_notes(
     return Handoff(source, pack.text, _left_out(pack, totals), bool(before), mark)
 
 
-def _from_screen(source: Source, screen: Screenful, wishes: Wishes, pack: Pack, before: Received | None) -> Handoff:
+def _from_screen(source: Source, screen: Screenful, wishes: Wishes, before: Received | None, pack: Pack) -> Handoff:
     new = screen.after(before.mark) if before else None
     if not (blocks := [block for block in (screen.blocks if new is None else new) if block.strip()]):
         raise _nothing(source, before)
@@ -114,6 +125,7 @@ def _from_screen(source: Source, screen: Screenful, wishes: Wishes, pack: Pack, 
         return Handoff(source, pack.text, left_out, new is not None, screen.mark)
     lines = masker(source, wishes)(blocks[0]).split("\n")
     kept = _last_lines(lines, pack.room)
+    pack.room -= tokens("\n".join(kept))
     left_out = f"the first {len(lines) - len(kept)} lines" if len(kept) < len(lines) else ""
     return Handoff(source, "\n".join(kept), left_out, new is not None, screen.mark)
 
@@ -121,7 +133,7 @@ def _from_screen(source: Source, screen: Screenful, wishes: Wishes, pack: Pack, 
 def _last_lines(lines: Sequence[str], room: int) -> Sequence[str]:
     for count, line in enumerate(reversed(lines)):
         if (room := room - tokens(f"{line}\n")) < 0:
-            return lines[-count:] if count else [line[-(room + tokens(line)) :]]
+            return lines[-count:] if count else [clipped(line, room + tokens(line) - 1)]
     return lines
 
 

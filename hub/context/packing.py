@@ -8,6 +8,7 @@ from hub.context.quoting import SECTIONS, clipped, item, tokens
 from hub.masking import Masker
 
 MOST_MISSES = 40  # In a row. By then the room that is left is too small to matter.
+MARGIN = 200  # Tokens that are masked beyond a cut, which may part a secret from its name.
 
 
 class Piece(NamedTuple):
@@ -29,7 +30,9 @@ class Packed(NamedTuple):
 class Pack:
     def __init__(self, room: int, without: Collection[str], mask: Masker) -> None:
         self.room, self._without, self._mask = room, without, mask
+        self.extra = 0  # Of its room, what is beyond the budget.
         self._sections: dict[str, dict[float, Packed]] = {name: {} for name in SECTIONS}
+        self._items: dict[str, str] = {}  # A huge text may be offered many times.
 
     def add(self, piece: Piece, spare: int = 0) -> bool:
         """Unless that would leave less than `spare`. It is false only if there was no room."""
@@ -39,13 +42,17 @@ class Pack:
             return True
         heading = 0 if packed else tokens(f"## {SECTIONS[piece.section]}\n\n")
         room = self.room - spare - heading + (before.size if before else 0)
-        whole = self._mask.before_cutting(piece.text)
-        text = clipped(whole, piece.most) if piece.most else whole
-        line = item(text)
+        if piece.text not in self._items:
+            self._items[piece.text] = item(self._mask.before_cutting(piece.text))
+        whole = self._items[piece.text]
+        line = clipped(whole, piece.most) if piece.most else whole
+        # Masking is slow, so only what will be kept is masked.
+        if piece.most and line is not whole and tokens(line) <= room:
+            line = clipped(self._mask(clipped(whole, piece.most + MARGIN)), piece.most)
         if (size := tokens(line + "\n")) > room:
             return False
-        if not before or size >= before.size or (text is whole and not piece.part):
-            packed[piece.place] = Packed(line, size, text is whole and not piece.part)
+        if not before or size >= before.size or (line is whole and not piece.part):
+            packed[piece.place] = Packed(line, size, line is whole and not piece.part)
             self.room = room - size + spare
         return True
 

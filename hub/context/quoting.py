@@ -27,7 +27,8 @@ _TAG = re.compile(r"<(?=\s*/?\s*handoff)", re.IGNORECASE)
 _FRAMED = re.compile(
     rf"^Context from [^\n]*\s+<handoff>\n(.*)\n</handoff>.*?(?:^{_NOTE}(.*))?\Z", re.DOTALL | re.MULTILINE
 )
-_FIRST_WORD = re.compile(r"\A\S*\s*")
+# From Thai onwards, scripts may have no spaces, so each character counts as a word.
+_PART_OF_A_WORD = re.compile(r"\A[^\s\u0e00-\U0010ffff]{0,80}(?![^\s\u0e00-\U0010ffff])\s*")
 
 
 class Origin(NamedTuple):
@@ -41,13 +42,14 @@ def tokens(text: str) -> int:
 
 
 def clipped(text: str, most: int) -> str:
-    """Both ends, in about `most` tokens. It cuts only between words, so no secret is left too short to be known."""
-    if len(text) <= most or (size := tokens(text)) <= most:
+    """Both ends, in about `most` tokens. It cuts between words, unless one is very long. Mask the text first."""
+    size = int(most * BYTES_A_TOKEN)
+    if len(text) <= size and tokens(text) <= most:
         return text
-    half = max(len(text) * most // size // 2 - len(GAP), 1)
-    head, tail = text[: half + 1], text[-half - 1 :]
-    cut = max(head.rfind(" "), head.rfind("\n"), 0)
-    return f"{head[:cut].rstrip()}{GAP}{_FIRST_WORD.sub('', tail, count=1)}"
+    half = max((size - len(GAP.encode())) // 2, 1)
+    head = text[:half].encode(errors="replace")[:half].decode(errors="ignore")
+    tail = text[-half:].encode(errors="replace")[-half:].decode(errors="ignore")
+    return _PART_OF_A_WORD.sub("", head[::-1])[::-1] + GAP + _PART_OF_A_WORD.sub("", tail)
 
 
 def item(text: str) -> str:

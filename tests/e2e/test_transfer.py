@@ -68,6 +68,13 @@ def test_a_second_transfer_holds_what_that_conversation_lacks(roost, source):
     assert GOAL in arrival(roost, target, "api", "review")["text"]
 
 
+def test_a_given_text_is_held_to_a_given_budget(roost, source):
+    done = roost.run("transfer", "api", "--preview", "--text", "word " * 500, "--budget", 300, check=False)
+    assert "too small for that text" in done.stderr
+    enough = int(done.stderr.split()[-1])
+    assert roost.json("transfer", "api", "--preview", "--text", "word " * 500, "--budget", enough)["tokens"] == enough
+
+
 def test_a_closed_session_goes_on_in_a_new_one_in_its_folder(roost, source):
     roost.run("close", "api")
     (folder := roost.home / "agents" / "heir").mkdir()

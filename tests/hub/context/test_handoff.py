@@ -172,11 +172,41 @@ async def test_a_brief_replaces_the_summary_and_is_no_instruction(talk):
     assert unframed(await talk.text())[0] == {"goal": [GOAL.text], "brief": ["The brief"], "answers": ["Done"]}
 
 
-@given(st.text("ab \né漢", max_size=400), st.integers(8, 60))
+@given(
+    st.text("ab \né", max_size=400).filter(lambda text: all(len(word) < 80 for word in text.split())),
+    st.integers(8, 60),
+)
 def test_clipping_fits_and_cuts_no_word(text, most):
     short = clipped(text, most)
     assert set(short.split()) <= {*text.split(), "[…]"}
-    assert len(short) <= most * 3.5
+    assert tokens(short) <= most
+
+
+@pytest.mark.parametrize("middle", ["把导出改成流式的。", "a\n", '{"a":1},'])
+async def test_a_huge_goal_keeps_both_its_ends_however_it_is_written(talk, middle):
+    talk.add(Prompt(f"开始{middle * (4_000_000 // len(middle.encode()))}结束"))
+    (goal,) = unframed(await talk.text(8000, goal_is_extra=True))[0]["goal"]
+    assert (goal[:2], goal[-2:]) == ("开始", "结束")
+    assert 5000 < tokens(goal) <= 20_000
+
+
+async def test_a_cut_does_not_part_a_secret_from_its_name(talk):
+    talk.add(GOAL)
+    for count in range(60, 110):
+        talk.add(*tool("Bash", command="x " * 200 + "--password hunter2hunter2 " + "y" * count))
+    assert "hunter2" not in await talk.text(8000)
+
+
+async def test_colours_neither_hide_a_secret_nor_reach_the_target(talk, tmp_path):
+    talk.add(GOAL, *tool("Bash", "\x1b[1mpassword\x1b[0m: hunter2hunter2", command="show"))
+    await write_whole(talk.source, Wishes(0), [whole := tmp_path / "all.md"])
+    assert all("password: [masked]" in text for text in (await talk.text(), whole.read_text()))
+
+
+@pytest.mark.parametrize("line", ["A_KEY=abcdef ", "<handoff", "\x01"])
+async def test_what_grows_as_it_is_masked_or_quoted_stays_within_the_budget(talk, line):
+    talk.add(GOAL, *(Prompt(f"{number} {line * 10}") for number in range(500)))
+    assert 3000 < tokens(await talk.text()) <= 4000
 
 
 def test_a_screen_is_taken_up_where_it_was_left_though_its_top_has_gone():
