@@ -163,10 +163,14 @@ async def made_for(call: Call, source: Source, wishes: Wishes, target: Entry | N
 
 
 async def last_received(call: Call, source: Source, target: Entry) -> Received | None:
-    for each in reversed(target.record.received):
-        if each.source == source.key and (await call.post.find(each.message)).state in ON_ITS_WAY:
-            return each
-    return None
+    """One that adds to a lost one does not count either, or what that held would never be sent."""
+    last, lost = None, set[str]()
+    for each in (each for each in target.record.received if each.source == source.key):
+        if each.follows in lost or (await call.post.find(each.message)).state not in ON_ITS_WAY:
+            lost.add(each.message)
+        else:
+            last = each
+    return last
 
 
 def _file(call: Call, source: Source, wishes: Wishes, target: Entry | None) -> str:
@@ -189,7 +193,7 @@ async def deliver(
     sent = []
     for (target, handoff), text in zip(parcels, texts, strict=True):
         (message,) = await queue(call, target.id, text, due, for_agent=True)
-        received = Received(source.key, handoff.mark, message.id, now) if handoff.mark else None
+        received = Received(source.key, handoff.mark, message.id, now, handoff.follows) if handoff.mark else None
         await call.services.hub.ask(Hub.route, target.id, source.origin.title, received)
         sent.append(message)
     return sent

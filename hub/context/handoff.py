@@ -46,8 +46,12 @@ class Handoff:
     source: Source
     material: str
     left_out: str = ""
-    only_new: bool = False
+    follows: str = ""  # The message of the hand-off that it only adds to.
     mark: Mark | None = None  # None if it does not cover all up to some place.
+
+    @property
+    def only_new(self) -> bool:
+        return bool(self.follows)
 
     @property
     def secrets(self) -> int:
@@ -64,7 +68,7 @@ def masker(source: Source, wishes: Wishes) -> Masker:
 
 async def make(source: Source, wishes: Wishes, file: str, before: Received | None) -> Handoff:
     """`file` is where the whole of it will be, and `before` what the target has had."""
-    frame = Handoff(source, "", _LONGEST_LEFT_OUT, bool(before)).text(file, wishes.note)
+    frame = Handoff(source, "", _LONGEST_LEFT_OUT, _message(before)).text(file, wishes.note)
 
     def fitted(build: Callable[[Pack], Handoff]) -> Handoff:
         """Masking and quoting come last, and can make a text longer."""
@@ -108,7 +112,7 @@ def _from_notes(
         pack.fill(pieces)
     totals = {name: total for name, total in choice.totals.items() if name not in wishes.without}
     mark = (book.notes.count,) if wishes.turns is None else None
-    return Handoff(source, pack.text, _left_out(pack, totals), bool(before), mark)
+    return Handoff(source, pack.text, _left_out(pack, totals), _message(before), mark)
 
 
 def _from_screen(source: Source, screen: Screenful, wishes: Wishes, before: Received | None, pack: Pack) -> Handoff:
@@ -119,15 +123,20 @@ def _from_screen(source: Source, screen: Screenful, wishes: Wishes, before: Rece
         raise Refused(f"{source.origin.title} has no transcript, and so no turns to choose")
     if pack.room < SMALLEST_ROOM:
         raise _too_small(wishes, SMALLEST_ROOM - pack.room, "anything")
+    follows = "" if new is None else _message(before)
     if len(screen.blocks) > 1:
         pack.fill(on_screen(blocks, pack.room))
         left_out = _left_out(pack, {"screen": len(blocks)}).replace("screen", "commands")
-        return Handoff(source, pack.text, left_out, new is not None, screen.mark)
+        return Handoff(source, pack.text, left_out, follows, screen.mark)
     lines = masker(source, wishes)(blocks[0]).split("\n")
     kept = _last_lines(lines, pack.room)
     pack.room -= tokens("\n".join(kept))
     left_out = f"the first {len(lines) - len(kept)} lines" if len(kept) < len(lines) else ""
-    return Handoff(source, "\n".join(kept), left_out, new is not None, screen.mark)
+    return Handoff(source, "\n".join(kept), left_out, follows, screen.mark)
+
+
+def _message(before: Received | None) -> str:
+    return before.message if before else ""
 
 
 def _last_lines(lines: Sequence[str], room: int) -> Sequence[str]:

@@ -50,6 +50,7 @@ class Received(Struct, frozen=True):
     mark: tuple[int, ...]  # How far the source had got.
     message: str
     at: float
+    follows: str = ""  # The message of the hand-off that it only adds to.
 
 
 class Identity(Struct, frozen=True):

@@ -75,6 +75,15 @@ def test_a_given_text_is_held_to_a_given_budget(roost, source):
     assert roost.json("transfer", "api", "--preview", "--text", "word " * 500, "--budget", enough)["tokens"] == enough
 
 
+def test_what_a_cancelled_transfer_held_is_sent_though_another_followed_it(roost, source):
+    Agent(roost, "review").becomes("working")
+    first = roost.json("transfer", "api", "review")
+    roost.run("send", "api", "Now gzip it", "--wait")
+    assert roost.json("transfer", "api", "review")["only_new"]
+    roost.run("outbox", "cancel", first["id"])
+    assert GOAL in roost.json("transfer", "api", "review")["text"]
+
+
 def test_a_closed_session_goes_on_in_a_new_one_in_its_folder(roost, source):
     roost.run("close", "api")
     (folder := roost.home / "agents" / "heir").mkdir()
