@@ -5,6 +5,7 @@ Where they come in runs, each run is given up on by itself, once its pieces no l
 
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,16 +16,20 @@ from hub.context.notes import Command, Notes, Said, is_plain_decision
 from hub.context.packing import Piece
 from hub.context.quoting import item, tokens
 from hub.context.repository import Repository
+from hub.text import without_escapes
 
 T = TypeVar("T", bound=Said | Command)
 
 # In tokens.
 LINE, PARAGRAPH, PAGE = 60, 250, 1000
 FIRST_PROMPTS = 8  # Where people say how the work is to be done.
+OPENING = 16  # Characters.
 FAILURES_SHOWN, ERROR_LINES, OUTPUT_SEARCHED = 3, 6, 20_000
 
 # A pipe or a `|| true` can hide a test run's status.
-_FAILING = re.compile(r"^(?:FAILED|FAIL|--- FAIL|not ok)\b|\b[1-9]\d* (?:failed|failing)\b", re.MULTILINE)
+_FAILING = re.compile(r"^ *(?:FAILED|FAIL|--- FAIL|not ok)\b|\b[1-9]\d* (?:failed|failing|failures?)\b", re.MULTILINE)
+# How other test runners name one that failed. Alone, these are no sign of a test run.
+_FAILED_TEST = re.compile(r"FAILED$|FAILURE!|^\s*(?:[\xd7✕✗✘✖●] |\d+\) |rspec |Failed |ERROR:? )")
 _ERROR = re.compile(r"error|exception|fail|panic|fatal|not found|denied|assert|^E  ", re.IGNORECASE)
 _STEP_MARKS = {"completed": "done", "in_progress": "under way", "cancelled": "dropped"}
 
@@ -43,7 +48,9 @@ class Choice:
     def __init__(self, notes: Notes, scope: Scope, folder: str, repository: Repository | None) -> None:
         self._notes, self._repository = notes, repository
         # A greeting is no goal.
-        first = next((each for each in notes.prompts[:3] if len(each.text) > 12), next(iter(notes.prompts), None))
+        first = next(
+            (each for each in notes.prompts[:3] if tokens(each.text[:20]) > 3), next(iter(notes.prompts), None)
+        )
         self.goal = first if first and first.place >= scope.since else None
         self._prompts = _once(each for each in scope.of(notes.prompts) if not first or each.text != first.text)
         self._answers, self._decisions = scope.of(notes.answers), _once(scope.of(notes.decisions))
@@ -117,11 +124,12 @@ class Choice:
         yield from (self._latest_answers(None), self._latest_commands(), self._only_read(), self._latest_output(None))
 
     def _weightiest_decisions(self) -> Iterator[Piece]:
+        """The latest first, but what begins like many others is an agent's habit of speech."""
         latest = [*enumerate(self._decisions)][::-1]
-        for plain in (True, False):
-            yield from (
-                Piece("decisions", at, each.text) for at, each in latest if is_plain_decision(each.text) == plain
-            )
+        yield from (Piece("decisions", at, each.text) for at, each in latest if is_plain_decision(each.text))
+        openings = Counter(each.text[:OPENING] for each in self._decisions)
+        latest.sort(key=lambda pair: openings[pair[1].text[:OPENING]])
+        yield from (Piece("decisions", at, each.text) for at, each in latest if not is_plain_decision(each.text))
 
     def _only_read(self) -> Iterator[Piece]:
         return (Piece("files", number, f"{path} (only read)") for number, path in enumerate(self._read))
@@ -140,7 +148,9 @@ class Choice:
     def _failures(self) -> list[Command]:
         """The latest that have not passed since, those of tests first. A search that found nothing printed nothing."""
         shown = [each for each in reversed(self._commands) if each.output.strip()]
-        of_tests = [each for each in shown if _FAILING.search(each.output[-2000:])][: FAILURES_SHOWN - 1]
+        of_tests = [each for each in shown if _FAILING.search(without_escapes(each.output[-2000:]))][
+            : FAILURES_SHOWN - 1
+        ]
         return [*of_tests, *(each for each in shown if each.failed and each not in of_tests)][:FAILURES_SHOWN]
 
     def _plan(self, *, done: bool) -> Iterator[Piece]:
@@ -198,8 +208,9 @@ def _error_lines(command: Command, last: int) -> str:
     output = command.output
     if "PRIVATE KEY" in output:  # Its lines are known for what they are only together.
         return _with_output(command)
-    lines = output[-OUTPUT_SEARCHED:].strip().split("\n")[len(output) > OUTPUT_SEARCHED :]
+    lines = without_escapes(output[-OUTPUT_SEARCHED:]).strip().split("\n")[len(output) > OUTPUT_SEARCHED :]
     every = range(len(lines))
-    telling = [at for at in every if _FAILING.search(lines[at])] or [at for at in every if _ERROR.search(lines[at])]
+    telling = [at for at in every if _FAILING.search(lines[at]) or _FAILED_TEST.search(lines[at])]
+    telling = telling or [at for at in every if _ERROR.search(lines[at])]
     kept = {*(telling or every)[-ERROR_LINES:], *every[max(len(lines) - last, 0) :]}
     return "\n".join([_ran(command), *(lines[at] for at in sorted(kept))])

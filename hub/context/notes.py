@@ -20,19 +20,29 @@ ASK_FOR_BRIEF = (
 OUTPUTS_KEPT = 30  # Of commands that passed, and as many of those that failed.
 LONGEST_SENTENCE = 400
 
-# With no model to judge, wording must. These are English; in other languages, a text's place in the talk decides.
+# With no model to judge, wording must. Where it gives no cue, a text's place in the talk decides.
 _RULE = regex.compile(
     r"\b(?:never|always|must|do not|don['’]?t|only use|use only|avoid|keep (?!going)|make sure|remember|no longer|"
     r"without|should(?:n['’]t| not)|ha(?:s|ve) to|requirement|constraint|important|prefer|at most|at least|"
-    r"from now on|not allowed|off limits|alone\b|stick (?:to|with)|stay (?:on|under|within|compatible))"
+    r"from now on|not allowed|off limits|alone\b|stick (?:to|with)|stay (?:on|under|within|compatible)|stays? as|"
+    r"rather not|hold off|off the table|(?:bear|keep) (?:\w+ )?in mind|under no|forbid|be careful|"
+    r"ask (?:me )?(?:first|before)|nunca|siempre|sempre|jamais|toujours|niemals|immer\b|никогда|всегда|нельзя)"
+    r"|不要|不能|不许|不准|禁止|必须|务必|只能|ないで|必ず|절대|반드시|지 마"
 )
 _DECIDED = (
     r"decid|decision|chose|choosing|opted|settled on|going with|went with|go with|picked|ruled out|root cause|"
-    r"(?:we|i)['’]ll use"
+    r"(?:we|i)(?:['’]ll| will) (?:use|keep|stick|stay)|caused by|the culprit|"
+    r"the (?:best|right|simplest|safest|cleanest) (?:option|approach|fix|way|choice)"
 )
-_WEIGHED = r"instead of|rather than|switched to|the cause|turns out|turned out|trade-?off|workaround"
-_DECISION, _PLAIN_DECISION = regex.compile(rf"\b(?:{_DECIDED}|{_WEIGHED})"), regex.compile(rf"\b(?:{_DECIDED})")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+_DECIDED_WITHOUT_SPACES = "决定|决策|选择了|采用|根本原因|ことにし|採用|결정"
+_WEIGHED = (
+    r"instead\b|rather than|switch(?:ed|ing)|the cause|turns out|turned out|trade-?off|workaround|revert|rolled back|"
+    r"let['’]s (?:use|keep|stick)|the (?:problem|issue|bug|reason|fix) (?:is|was)|comes from|due to|"
+    r"because|, since|, so |which means|that['’]s why"
+)
+_DECISION = regex.compile(rf"\b(?:{_DECIDED}|{_WEIGHED})|{_DECIDED_WITHOUT_SPACES}|原因|因为|而不是|代わりに")
+_PLAIN_DECISION = regex.compile(rf"\b(?:{_DECIDED})|{_DECIDED_WITHOUT_SPACES}")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+|(?<=[。\uff01\uff1f])")
 _PREAMBLE = re.compile(r"\A(?:\s*<roost>.*?</roost>)+", re.DOTALL)
 
 
@@ -160,5 +170,5 @@ def _sentences(text: str, cue: "regex.Pattern[str]") -> Iterator[str]:
 
 
 def is_plain_decision(sentence: str) -> bool:
-    """As opposed to one that only sets two things side by side."""
+    """As opposed to one that only gives a reason, or sets two things side by side."""
     return bool(_PLAIN_DECISION.search(sentence.lower()))

@@ -215,3 +215,35 @@ def test_a_screen_is_taken_up_where_it_was_left_though_its_top_has_gone():
     assert Screenful(["\n".join(lines[30:])]).after(mark) == ["\n".join(lines[60:])]
     assert Screenful(["other\ntext"]).after(mark) is None
     assert Screenful(["$ ls\na", "$ ls\na"]).after(Screenful(["$ ls\na"]).mark) == ["$ ls\na"]
+
+
+def busy(talk, *span):
+    for number in range(*span):
+        talk.add(Prompt(f"Now tidy up the module number {number}, and run its tests"))
+        talk.add(Answer(f"I tidied the module number {number}, because it was untidy."))
+
+
+@pytest.mark.parametrize(
+    "line", ["test rows::in_order ... FAILED", "  \xd7 in_order 3ms", "  1) in_order", "\x1b[31mFAILED\x1b[0m in_order"]
+)
+async def test_a_failing_test_is_named_however_its_runner_writes_it(talk, line):
+    talk.add(GOAL, *tool("Bash", f"{line}\nsome detail\n4 passed; 1 failed", True, command="check"))
+    busy(talk, 300)
+    assert "in_order" in await talk.text()
+
+
+@pytest.mark.parametrize(
+    ("said", "kind"),
+    [("Rows stay unsorted, since the client sorts.", Answer), ("我决定用游标。", Answer), ("千万不要改表名。", Prompt)],
+)
+async def test_a_reason_or_a_rule_in_the_middle_outlasts_routine(talk, said, kind):
+    talk.add(GOAL)
+    busy(talk, 150)
+    talk.add(kind(said))
+    busy(talk, 150, 300)
+    assert said in await talk.text()
+
+
+async def test_a_short_goal_in_wide_characters_is_no_greeting(talk):
+    talk.add(Prompt("修复登录页面"), Prompt("Now run all of the tests"))
+    assert unframed(await talk.text())[0]["goal"] == ["修复登录页面"]
