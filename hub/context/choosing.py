@@ -6,7 +6,7 @@ Where they come in runs, each run is given up on by itself, once its pieces no l
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -79,7 +79,7 @@ class Choice:
     def size_of_instructions(self) -> int:
         return tokens("\n".join(item(each.text) for each in self._prompts)) + len(self._prompts)
 
-    def instructions(self) -> Iterator[Iterable[Piece]]:
+    def instructions(self, room: Callable[[], int]) -> Iterator[Iterable[Piece]]:
         """The latest and the first, then whatever lays down a rule, then the rest from both ends inwards."""
         prompts, rules = self._prompts, self._notes.rules
         inwards = sorted(range(len(prompts)), key=lambda number: min(number, len(prompts) - 1 - number))
@@ -93,6 +93,8 @@ class Choice:
         yield (Piece("instructions", at, prompts[at].text, LINE) for at in inwards)
         yield (Piece("instructions", at, prompts[at].text, PARAGRAPH) for at in inwards)
         yield (Piece("instructions", at, prompts[at].text) for at in inwards)
+        # What is too long to keep whole still comes before tool output.
+        yield (Piece("instructions", at, prompts[at].text, most) for at in inwards if (most := room() * 2 // 3) > LINE)
 
     def essentials(self) -> Iterator[Piece]:
         """What the next agent cannot go on without."""

@@ -108,8 +108,10 @@ def _from_notes(
     too_much = for_words if choice.totals["instructions"] > MANY_PROMPTS else pack.room
     if "instructions" not in wishes.without and choice.size_of_instructions > too_much:
         pack.fill(choice.essentials(), spare=for_words)
-    for pieces in (*choice.instructions(), choice.essentials(), *choice.the_rest()):
+    for pieces in (*choice.instructions(lambda: pack.room), choice.essentials(), *choice.the_rest()):
         pack.fill(pieces)
+    if not pack.counts.total():
+        raise Refused("with those parts left out, there is nothing to hand over")
     totals = {name: total for name, total in choice.totals.items() if name not in wishes.without}
     mark = (book.notes.count,) if wishes.turns is None else None
     return Handoff(source, pack.text, _left_out(pack, totals), _message(before), mark)

@@ -4,6 +4,8 @@ import math
 import re
 from typing import NamedTuple
 
+from hub.text import plain
+
 BYTES_A_TOKEN = 3.5  # On the safe side for English, and near for code and for CJK.
 GAP = " […] "
 
@@ -66,7 +68,7 @@ def framed(material: str, origin: Origin, *, only_new: bool, left_out: str, file
     after = [f"Left out to fit: {left_out}." if left_out else "", f"All of it is in the file {file}" if file else ""]
     quoted = _TAG.sub("<\\\\", material)
     closing = _NOTE + note if note else "The user added no note. Take the work up where it stopped."
-    parts = opening, f"<handoff>\n{quoted}\n</handoff>", "\n".join(filter(None, after)), closing
+    parts = plain(opening), f"<handoff>\n{quoted}\n</handoff>", "\n".join(filter(None, after)), closing
     return "\n\n".join(filter(None, parts))
 
 

@@ -247,3 +247,22 @@ async def test_a_reason_or_a_rule_in_the_middle_outlasts_routine(talk, said, kin
 async def test_a_short_goal_in_wide_characters_is_no_greeting(talk):
     talk.add(Prompt("修复登录页面"), Prompt("Now run all of the tests"))
     assert unframed(await talk.text())[0]["goal"] == ["修复登录页面"]
+
+
+async def test_an_instruction_that_is_longer_than_the_budget_gets_much_of_it(talk):
+    talk.add(GOAL, Prompt("Specified. " * 5000))
+    for number in range(30):
+        talk.add(*tool("Bash", "output " * 300, command=f"c{number}"))
+    assert tokens(unframed(await talk.text())[0]["instructions"][0]) > 1500
+
+
+async def test_leaving_out_all_that_there_is_is_refused(talk):
+    talk.add(GOAL)
+    with pytest.raises(Refused, match="nothing to hand over"):
+        await talk.text(without={"goal"})
+
+
+async def test_a_folder_with_a_line_break_in_its_name_does_not_break_the_frame(tmp_path):
+    (folder := tmp_path / "two\nlines").mkdir()
+    (talk := Talk(folder)).add(GOAL)
+    assert unframed(await talk.text())[0] == {"goal": [GOAL.text]}
