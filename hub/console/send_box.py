@@ -61,6 +61,7 @@ class SendBox(Dialog[bool]):
         self.edited = Wakeup()
         self.folder = target.agent.run.cwd if target.agent else target.record.cwd
         self.fields = SectionFields(draft.sections, self.changed, self._focus, partial(self._run, "send-remove"))
+        self.stored: Draft | None = self.draft  # None while that is not known.
         self.mentions = MentionList(self._others, partial(index_of, self.folder, console.call.surroundings.env))
         self._console, self._busy, self._stale = console, trio.Lock(), Wakeup()
         self._sizes: dict[str, int] = {}

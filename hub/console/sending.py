@@ -55,7 +55,13 @@ async def edit_message(console: Console, message: Message) -> None:
 
 
 async def _keep(console: Console, box: SendBox) -> bool:
-    return await _save(console, UNSENT.format(box.opened_for.id), box.draft)
+    """Only a change is stored, since another console may have written a draft meanwhile."""
+    if (draft := box.draft) != box.stored:
+        box.stored = None
+        if not await _save(console, UNSENT.format(box.opened_for.id), draft):
+            return False
+        box.stored = draft
+    return True
 
 
 async def _save(console: Console, name: str, draft: Draft) -> bool:

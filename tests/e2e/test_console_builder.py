@@ -265,3 +265,13 @@ def test_its_keys_are_rebound_and_shown(roost, agent):
     window.expect("F6 insert")
     window.send("\x1b[17~\x1b[15~")
     window.expect("raw ─(.*\n)+.*`notes.txt`")
+
+
+def test_closing_an_untouched_box_leaves_the_draft_of_another_console(roost, agent, window):
+    other = opened(roost)
+    other.send(f"written there{ESCAPE}")
+    other.gone("Send a message")
+    window.send(ESCAPE)
+    window.gone("Send a message")
+    window.send(OPEN)
+    window.expect("written there", timeout=5)
