@@ -2,8 +2,9 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import regex
@@ -30,18 +31,17 @@ _RULE = regex.compile(
     r"|不要|不能|不许|不准|禁止|必须|务必|只能|ないで|必ず|절대|반드시|지 마"
 )
 _DECIDED = (
-    r"decid|decision|chose|choosing|opted|settled on|going with|went with|go with|picked|ruled out|root cause|"
-    r"(?:we|i)(?:['’]ll| will) (?:use|keep|stick|stay)|caused by|the culprit|"
-    r"the (?:best|right|simplest|safest|cleanest) (?:option|approach|fix|way|choice)"
+    "decid|decision|chose|choosing| opted|settled on|going with|went with| go with|picked|ruled out|root cause|"
+    "'ll use|will use|'ll keep|'ll stick|caused by|the culprit|best option|best approach|right fix|the simplest|"
+    "the safest|决定|决策|选择了|采用|根本原因|ことにし|採用|결정"
 )
-_DECIDED_WITHOUT_SPACES = "决定|决策|选择了|采用|根本原因|ことにし|採用|결정"
 _WEIGHED = (
-    r"instead\b|rather than|switch(?:ed|ing)|the cause|turns out|turned out|trade-?off|workaround|revert|rolled back|"
-    r"let['’]s (?:use|keep|stick)|the (?:problem|issue|bug|reason|fix) (?:is|was)|comes from|due to|"
-    r"because|, since|, so |which means|that['’]s why"
+    "instead|rather than|switched|switching|the cause|turns out|turned out|trade-off|tradeoff|workaround|revert|"
+    "rolled back|let's use|let's keep|the problem|the issue |the bug |the reason|the fix |comes from|due to|because|"
+    ", since|, so |which means|that's why|原因|因为|而不是|代わりに"
 )
-_DECISION = regex.compile(rf"\b(?:{_DECIDED}|{_WEIGHED})|{_DECIDED_WITHOUT_SPACES}|原因|因为|而不是|代わりに")
-_PLAIN_DECISION = regex.compile(rf"\b(?:{_DECIDED})|{_DECIDED_WITHOUT_SPACES}")
+# Answers are long, and plain search is several times as fast as a pattern.
+_PLAIN_CUES, _DECISION_CUES = _DECIDED.split("|"), f"{_DECIDED}|{_WEIGHED}".split("|")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+|(?<=[。\uff01\uff1f])")
 _PREAMBLE = re.compile(r"\A(?:\s*<roost>.*?</roost>)+", re.DOTALL)
 
@@ -118,7 +118,7 @@ class Notes:
     def _instructed(self, words: str) -> None:
         if words:
             self.prompts.append(said := self._here(words))
-            if rules := " ".join(_sentences(words, _RULE)):
+            if rules := " ".join(_rules_in(words)):
                 self.rules[said] = rules
 
     def _answered(self, text: str) -> None:
@@ -129,7 +129,7 @@ class Notes:
         if self.answers and self.answers[-1].turn == said.turn:
             self.answers.pop()
         self.answers.append(said)
-        self.decisions += map(self._here, _sentences(text, _DECISION))
+        self.decisions += map(self._here, _decisions_in(text))
 
     def _called(self, call: ToolCall) -> None:
         match action := action_of(call):
@@ -161,14 +161,26 @@ class Notes:
                 self._instructed(result.output.strip())
 
 
-def _sentences(text: str, cue: "regex.Pattern[str]") -> Iterator[str]:
+def _sentences(text: str, has_cue: Callable[[str], object]) -> Iterator[str]:
     """Those that hold a cue, outside blocks of code."""
-    if cue.search(text.lower()):
-        for sentence in _SENTENCE_END.split("\n".join(text.split("```")[::2])):
-            if len(sentence) <= LONGEST_SENTENCE and cue.search(sentence.lower()):
-                yield sentence.strip().removeprefix("- ")
+    for sentence in _SENTENCE_END.split("\n".join(text.split("```")[::2])):
+        if len(sentence) <= LONGEST_SENTENCE and has_cue(sentence):
+            yield sentence.strip().removeprefix("- ")
+
+
+def _rules_in(text: str) -> Iterable[str]:
+    return _sentences(text, lambda each: _RULE.search(each.lower())) if _RULE.search(text.lower()) else ()
+
+
+def _decisions_in(text: str) -> Iterable[str]:
+    cues = _found(_DECISION_CUES, text)
+    return _sentences(text, partial(_found, cues)) if cues else ()
+
+
+def _found(cues: Iterable[str], text: str) -> list[str]:
+    return [*filter(f" {text}".lower().replace("’", "'").__contains__, cues)]
 
 
 def is_plain_decision(sentence: str) -> bool:
     """As opposed to one that only gives a reason, or sets two things side by side."""
-    return bool(_PLAIN_DECISION.search(sentence.lower()))
+    return bool(_found(_PLAIN_CUES, sentence))
