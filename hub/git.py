@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 from collections.abc import Collection, Mapping
 
 import trio
@@ -35,20 +36,23 @@ async def git(
     env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
     env |= {"GIT_INDEX_FILE": index} if index else {}
     try:
-        with trio.fail_after(within):
+        # Not a pipe: hooks print there, and what one leaves running would hold it open.
+        with trio.fail_after(within), tempfile.TemporaryFile() as errors:
             done = await trio.run_process(
                 ["git", *arguments],
                 cwd=folder,
                 env=env,
                 stdin=subprocess.DEVNULL,
                 capture_stdout=True,
-                capture_stderr=True,
+                stderr=errors,
                 check=False,
             )
+            errors.seek(0)
+            complaint = errors.read() if done.returncode not in fine else b""
     except OSError as error:
         raise GitFailed(f"cannot run git in {folder}: {error.strerror}") from None
     except trio.TooSlowError:
         raise GitFailed(f"git took over {within:g} s in {folder}") from None
     if done.returncode not in fine:
-        raise GitFailed(os.fsdecode(done.stderr or done.stdout).strip() or f"git failed with status {done.returncode}")
+        raise GitFailed(os.fsdecode(complaint or done.stdout).strip() or f"git failed with status {done.returncode}")
     return os.fsdecode(done.stdout)

@@ -211,3 +211,13 @@ def test_one_that_began_at_an_earlier_commit_lands_in_the_current_branch(roost, 
     project.session("api", "--base", "main~1").commit({"a.txt": "api\n"})
     assert "there is no branch 'main~1'" in refusal(roost, "api", "--into", "main~1")
     assert roost.json("land", "api")["into"] == "main"
+
+
+def test_what_a_hook_leaves_running_is_not_waited_for(roost, project):
+    os.mkfifo(gate := roost.home / "gate")
+    project.session("api").commit({"a.txt": "api\n"})
+    project.hook("post-merge", f"cat {gate} &")
+    try:
+        assert roost.start("land", "api").wait(20) == 0
+    finally:
+        gate.write_text("")
