@@ -110,10 +110,15 @@ def find_program(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
     return shutil.which(os.path.join(cwd, program) if os.sep in program else program, path=folders)
 
 
-def project_of(folder: str) -> str:
-    """The repository that a folder is in, or else the folder. For a worktree of Roost's, where it came from."""
+def top_of(folder: str) -> str:
+    """The checkout that a folder is in, or else the folder."""
     path = Path(folder)
-    top = next((parent for parent in (path, *path.parents) if os.path.exists(parent / ".git")), path)
+    return str(next((parent for parent in (path, *path.parents) if os.path.exists(parent / ".git")), path))
+
+
+def project_of(folder: str) -> str:
+    """The top of a folder's checkout. For a worktree of Roost's, where that came from."""
+    top = Path(top_of(folder))
     with suppress(OSError, ValueError):
         git_dir = os.fsdecode((top / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
         return os.fsdecode((top / git_dir / PROJECT_MARK).read_bytes())

@@ -4,6 +4,7 @@ import tomllib
 import pytest
 
 from tests.support.agent import Agent, awaited
+from tests.support.repository import Repository
 from tests.support.roost import eventually
 
 TEAM = """\
@@ -261,3 +262,12 @@ def test_sessions_started_by_hand_are_saved_and_then_are_the_team(roost):
     assert [row["action"] for row in roost.json("up")] == ["resumed", "resumed"]
     roost.wait("api")
     assert agent.submissions[1:] == ["Mission: Cover it", "More"]
+
+
+def test_a_worktrees_copy_of_the_projects_team_needs_trust_too(roost):
+    project = Repository.create(roost, {".roost/team.toml": '[sessions.server]\ncommand = "cat"'})
+    tree = project.session("work")
+    assert "roost trust" in roost.run("up", ".roost/team.toml", cwd=tree.folder, check=False).stderr
+    roost.run("trust")
+    roost.run("up", ".roost/team.toml", cwd=tree.folder)
+    assert roost.row("server")["cwd"] == str(tree.folder)
