@@ -1,23 +1,11 @@
-"""Masking secrets in what leaves the place where it was said."""
+"""What secrets look like. Run as a program, it prints the patterns compiled and pickled."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING
+import pickle
+import sys
 
-from hub.text import without_escapes
-
-if TYPE_CHECKING:
-    import regex
-
-MASK = "[masked]"
-SHORTEST_VALUE = 8
-
-_SECRET_NAME = re.compile(r"(?:(?<!MON)KEY|TOKEN)S?(?![A-Z])|SECRET|PASSW|PASSPHRASE|CREDENTIAL|_(?:PASS|PWD|PAT)$")
-# These say where a secret is, or which one is meant.
-_HARMLESS_ENDINGS = ("_FILE", "_PATH", "_DIR", "_NAME")
-_PASSWORD_IN_ADDRESS = r"://[^/:@\s]*:([^/@\s]+)@"
+import regex
+from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+from detect_secrets.plugins.keyword import DENYLIST
 
 # Not inside a word, though a colour or a written-out line break may come first.
 _START = r"(?<![A-Za-z0-9](?<!\\[nrt]|\[[\d;]{0,20}m))"
@@ -83,12 +71,7 @@ _LEFT_OUT = (
 )
 
 
-@cache
-def patterns() -> list["regex.Pattern[str]"]:
-    import regex
-    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
-    from detect_secrets.plugins.keyword import DENYLIST
-
+def compiled() -> list["regex.Pattern[str]"]:
     every: dict[str, type] = get_mapping_from_secret_type_to_class()
     detectors = [each for each in every.values() if each.__name__ not in _LEFT_OUT]
     # The library only has to find a key, so it may stop before the key's end.
@@ -103,71 +86,5 @@ def patterns() -> list["regex.Pattern[str]"]:
     return [regex.compile(pattern, flags) for pattern, flags in (*ours, *theirs)]
 
 
-def secrets_in(env: Mapping[str, str]) -> list[str]:
-    found = []
-    for name, value in env.items():
-        if _SECRET_NAME.search(name.upper()) and not name.upper().endswith(_HARMLESS_ENDINGS):
-            found.append(value)
-        elif "@" in value:
-            found += re.findall(_PASSWORD_IN_ADDRESS, value)
-    return [value for value in found if len(value) >= SHORTEST_VALUE]
-
-
-def masked(text: str, known: Iterable[str] = ()) -> str:
-    """Less the known values, and what has the shape of a key. The first call is slow: make it on a thread."""
-    text = without(text, known)
-    for pattern in patterns() if len(text) >= SHORTEST_VALUE else ():
-        text = pattern.sub(MASK, text, concurrent=True)
-    return text
-
-
-def without(text: str, known: Iterable[str]) -> str:
-    for value in sorted(known, key=len, reverse=True):  # One may be a part of another.
-        text = text.replace(value, MASK)
-    return text
-
-
-@dataclass(frozen=True)
-class Masker:
-    """It takes escape sequences out too, since a colour can stand between a secret and its name."""
-
-    known: Sequence[str] = ()
-    on: bool = True
-
-    def __call__(self, text: str) -> str:
-        text = without_escapes(text)
-        return masked(text, self.known) if self.on else text
-
-    def before_cutting(self, text: str) -> str:
-        """Quickly, and only what could not be recognised once the text is cut between words, or indented."""
-        text = without_escapes(text)
-        if not self.on:
-            return text
-        return self(text) if "PRIVATE KEY" in text else without(text, self.known)
-
-
-class Sieve:
-    """Takes the known values out of a stream, wherever its pieces end. It holds back only what may begin one."""
-
-    def __init__(self, known: Iterable[str]) -> None:
-        # Latin-1 makes a character of each byte, so the stream need not be text.
-        self._known = [value.encode(errors="surrogateescape").decode("latin-1") for value in known]
-        self._held = ""
-
-    def feed(self, data: bytes) -> bytes:
-        text = without(self._held + data.decode("latin-1"), self._known)
-        cut = min((_unfinished(text, value) for value in self._known), default=len(text))
-        self._held = text[cut:]
-        return text[:cut].encode("latin-1")
-
-    def rest(self) -> bytes:
-        return self._held.encode("latin-1")
-
-
-def _unfinished(text: str, value: str) -> int:
-    """Where the text's end starts to look like the beginning of the value."""
-    at = max(len(text) - len(value), -1)
-    while (at := text.find(value[0], at + 1)) >= 0:
-        if value.startswith(text[at:]):
-            return at
-    return len(text)
+if __name__ == "__main__":
+    pickle.dump(compiled(), sys.stdout.buffer)
