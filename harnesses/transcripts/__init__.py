@@ -12,10 +12,11 @@ from harnesses.transcripts.copilot import Copilot
 from harnesses.transcripts.fast_agent import FastAgent
 from harnesses.transcripts.format import Format
 from harnesses.transcripts.gemini import Gemini
+from harnesses.transcripts.jsonl import Follower
 from harnesses.transcripts.opencode import OpenCode
 from harnesses.transcripts.pi import Pi
 from harnesses.transcripts.qwen import Qwen
-from harnesses.transcripts.reader import Reader
+from harnesses.transcripts.reader import DEEPEST, Reader
 from harnesses.transcripts.roost import Roost
 
 __all__ = ["Clues", "Reader", "conversations", "locate", "open_reader"]
@@ -35,8 +36,12 @@ _FORMATS: dict[TranscriptFormat, Format] = {
 }
 
 
-def open_reader(format: TranscriptFormat, conversation: Conversation) -> Reader:  # noqa: A002
-    return Reader(_FORMATS[format].source(conversation))
+def open_reader(format: TranscriptFormat, conversation: Conversation, *, usage: bool = True) -> Reader:  # noqa: A002
+    """Without `usage`, some or all of that is left out, which is faster."""
+    source = _FORMATS[format].source(conversation)
+    if isinstance(source, Follower):
+        source.counts_usage = usage
+    return Reader(source, 0 if usage else DEEPEST)  # Sub-agents are read only for their usage.
 
 
 def locate(format: TranscriptFormat, clues: Clues) -> Conversation | None:  # noqa: A002

@@ -117,7 +117,8 @@ class _Parser(Parser):
         for block in message.children("content"):
             if block.text("type") == "tool_use":
                 yield ToolCall(at=at, id=block.text("id"), name=block.text("name"), arguments=block.mapping("input"))
-        yield from self._new_usage(record)
+        if self.counts_usage:
+            yield from self._new_usage(record)
         # The record of the thinking that comes before the answer has this reason too.
         if text and message.text("stop_reason") == "end_turn":
             yield TurnEnd(at=at, outcome="done")

@@ -71,9 +71,14 @@ class Fields:
 
 
 def decode(data: bytes | str) -> Fields:
-    with suppress(ValueError, RecursionError, msgspec.DecodeError):
+    try:
         return Fields(msgspec.json.decode(data))
-    # msgspec refuses invalid UTF-8, and the half of a surrogate pair that JavaScript leaves where it cuts a string.
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return _decode_leniently(data)
+
+
+def _decode_leniently(data: bytes | str) -> Fields:
+    """msgspec refuses invalid UTF-8, and the half of a surrogate pair that JavaScript leaves where it cuts a string."""
     with suppress(ValueError, RecursionError, msgspec.DecodeError):
         value = json.loads(data.decode(errors="replace") if isinstance(data, bytes) else data)
         return Fields(msgspec.json.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace")))

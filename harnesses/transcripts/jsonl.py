@@ -20,6 +20,7 @@ class Parser(ABC):
     """Turns one file's records, in order, into entries."""
 
     skipped: tuple[bytes, ...] = ()  # How the lines begin that are not worth decoding.
+    counts_usage = True  # If not, it may leave that out.
     undecided = False  # The last record means one thing if another follows at once, and another if none does.
 
     @abstractmethod
@@ -37,7 +38,7 @@ class Parser(ABC):
 
 class Follower:
     def __init__(self, path: str, new_parser: Callable[[], Parser]) -> None:
-        self.behind = False
+        self.behind, self.counts_usage = False, True
         self._path = path
         self._new_parser = new_parser
         self._parser = new_parser()
@@ -55,11 +56,12 @@ class Follower:
         if version is None:
             return []
         try:
-            with open(self._path, "rb") as file:
+            with open(self._path, "rb", buffering=TAIL) as file:
                 lines = self._next_lines(file)
         except OSError:
             self._version = None
             return []
+        self._parser.counts_usage = self.counts_usage
         entries = list(self._parser.entries(lines))
         if self._parser.undecided and not self.behind and self._offset == version.size:
             let_age(version, PAUSE)

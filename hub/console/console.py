@@ -183,10 +183,17 @@ class Console:
         """Send plain text by the shortest way, if nothing has changed since the last frame found that way open."""
         if not (pane := self._shortcut) or pane.stale or self._rearrange or not self.takes_keys.is_set():
             return False
-        self.send(pane, text)
-        self.used_at = time.monotonic()
+        terminal = pane.terminal
+        echo_first = terminal.input_can_wait
+        try:
+            (terminal.write_unannounced if echo_first else terminal.write)(text)
+        except Refused:
+            return False  # The longer way says why not.
+        self._echoes, self.used_at = ECHO_PAINTS, time.monotonic()
         self._paint_alone(pane)  # It finds nothing new, but has the code in the processor's cache when the echo comes.
-        pane.terminal.catch_echo()
+        terminal.catch_echo()
+        if echo_first:
+            terminal.on_input(text, True)
         return True
 
     def copy(self, text: str) -> None:

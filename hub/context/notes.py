@@ -42,7 +42,7 @@ _WEIGHED = (
 )
 # Answers are long, and plain search is several times as fast as a pattern.
 _PLAIN_CUES, _DECISION_CUES = _DECIDED.split("|"), f"{_DECIDED}|{_WEIGHED}".split("|")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+|(?<=[。\uff01\uff1f])")
+_SENTENCE_ENDS = (". ", "! ", "? ", "。", "\uff01", "\uff1f")
 _PREAMBLE = re.compile(r"\A(?:\s*<roost>.*?</roost>)+", re.DOTALL)
 
 
@@ -82,7 +82,7 @@ class Notes:
 
     def take(self, items: Iterable[Item]) -> None:
         for each in items:
-            if isinstance(each, Usage):
+            if type(each) is Usage:
                 continue
             self.began = self.began or each.at
             match each:
@@ -163,7 +163,10 @@ class Notes:
 
 def _sentences(text: str, has_cue: Callable[[str], object]) -> Iterator[str]:
     """Those that hold a cue, outside blocks of code."""
-    for sentence in _SENTENCE_END.split("\n".join(text.split("```")[::2])):
+    prose = "\n".join(text.split("```")[::2])
+    for end in _SENTENCE_ENDS:
+        prose = prose.replace(end, f"{end}\n")
+    for sentence in prose.split("\n"):
         if len(sentence) <= LONGEST_SENTENCE and has_cue(sentence):
             yield sentence.strip().removeprefix("- ")
 

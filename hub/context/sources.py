@@ -27,7 +27,7 @@ class Notebook:
     def __init__(self, form: TranscriptFormat, conversation: Conversation) -> None:
         self.notes, self.in_use = Notes(), trio.Lock()
         self._form: TranscriptFormat = form
-        self._conversation, self._reader = conversation, open_reader(form, conversation)
+        self._conversation, self._reader = conversation, open_reader(form, conversation, usage=False)
 
     async def catch_up(self) -> None:
         async with self.in_use:
@@ -35,7 +35,7 @@ class Notebook:
 
     def pages(self) -> Iterator[str]:
         """The whole conversation as Markdown, a part at a time."""
-        reader = open_reader(self._form, self._conversation)
+        reader = open_reader(self._form, self._conversation, usage=False)
         while True:
             yield "".join(map(_written, reader.read()))
             if not reader.behind:

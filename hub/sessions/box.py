@@ -114,7 +114,7 @@ class InputBox:
 
     def doubt(self) -> None:
         """A program has had the keyboard, and may have used the keys up."""
-        self._doubtful, self._empty_row = bool(self.draft), None
+        self._doubtful, self._empty_row, self._terminal.input_can_wait = bool(self.draft), None, False
 
     def _settle_doubt(self) -> None:
         if self._doubtful and self._terminal.ready and not self._before_cursor(self.draft.text):
@@ -133,6 +133,8 @@ class InputBox:
         if bool(draft) != bool(self.draft):
             self._to_note.set()
         self.draft = draft
+        # A draft's first key is judged by the screen as it was before that key.
+        self._terminal.input_can_wait = bool(draft.text) and not self._doubtful
 
     # Roost
 

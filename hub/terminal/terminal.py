@@ -52,6 +52,7 @@ class Terminal:
         self.viewers: list[Viewer] = []  # Consoles that show it.
         self.listeners: list[Callable[[], None]] = []  # Others who are told of output.
         self.on_input: Callable[[bytes, bool], None] = lambda _data, _by_person: None
+        self.input_can_wait = False  # Whether `on_input` may be called after the echo.
         self.on_unheard_bell: Callable[[], None] = lambda: None
         self.closed = False
         self._outlet = Outlet(master) if master is not None else None
@@ -176,12 +177,16 @@ class Terminal:
     # Input
 
     def write(self, data: bytes, *, by_person: bool = True) -> None:
+        self.write_unannounced(data)
+        self.on_input(data, by_person)
+
+    def write_unannounced(self, data: bytes) -> None:
+        """For a caller that has an echo to see to first, and then calls `on_input` itself."""
         if not self._outlet:
             raise Refused("its program has ended")
         if len(self._outlet.backlog) + len(data) > MOST_INPUT:
             raise Refused(f"its program has {MOST_INPUT >> 20} MiB of input still to read, so this was not sent")
         self._outlet.write(data)
-        self.on_input(data, by_person)
 
     @property
     def unread(self) -> int:
