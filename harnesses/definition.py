@@ -269,6 +269,7 @@ class Harness(_Strict, frozen=True):
     ctrl_c_exits: CtrlCExits = "never"  # When one Ctrl+C would exit it, and so a console asks for two.
     models: tuple[str, ...] = ()  # Suggestions; any name is passed on.
     account: Words = ()  # Variables that tell one account from another. A usage limit holds up a whole account.
+    records: Words = ()  # Folders that it fills with its conversations, inside the one that it works in.
     skills: Words = ()  # Folders of skills. Each begins with ~ or $VARIABLE, or else is in the project.
     transcript: TranscriptFormat | None = None
     environment: Environment = Environment()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import trio
 
 from actors import Refused
+from harnesses.catalog import shipped
 from hub.git import GitFailed
 from hub.store.worktrees import Worktree
 from hub.text import counted, some_of
@@ -78,9 +79,14 @@ async def land(
 async def _uncommitted(tree: Worktree, source: Checkout) -> list[str]:
     if operation := await source.operation():
         raise Refused(f"{tree.name} is in the middle of a {operation}; finish or abort that in {tree.path}")
-    if nested := (
-        dirt := await source.dirt()
-    ).repositories:  # A commit would hold a link to each, and none of its files.
+    dirt = await source.dirt()
+    for folder in (each for harness in shipped().harnesses.values() for each in harness.records):
+        if any(f"/{folder}/" in f"/{path}" for path in dirt.uncommitted):
+            raise Refused(
+                f"{tree.name} has an agent's own conversations in {folder}, which a commit would take along; "
+                f"add {folder.partition('/')[0]}/ to .gitignore"
+            )
+    if nested := dirt.repositories:  # A commit would hold a link to each, and none of its files.
         raise Refused(
             f"{tree.name} has a repository of its own ({some_of(nested)}), whose files would not land; "
             "ignore it, make it a submodule, or delete its .git"

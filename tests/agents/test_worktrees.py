@@ -13,7 +13,7 @@ def unasked(cli):
 
 
 def test_a_first_prompt_waits_for_the_setup_and_its_work_lands(roost, model, cli):
-    project = Repository.create(roost, {"a.txt": ""})
+    project = Repository.create(roost, {".gitignore": ".fast-agent/\n"})
     model.subjects["note"] = "note.txt"
     options = "--worktree", "--setup", "echo asking; read answer", "--prompt", "scribble-note", *unasked(cli)
     row = roost.json("new", cli.name, "--name", "api", *options)

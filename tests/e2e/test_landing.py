@@ -206,6 +206,16 @@ def test_a_nested_repository_is_not_landed_as_a_link_to_nothing(roost, project):
     assert tree.state == before
 
 
+def test_an_agents_own_conversations_are_not_committed_with_its_work(roost, project):
+    tree = project.session("api")
+    (tree.folder / ".fast-agent" / "sessions").mkdir(parents=True)
+    tree.write({"a.txt": "work\n", ".fast-agent/sessions/history.json": "{}"})
+    assert "add .fast-agent/ to .gitignore" in refusal(roost, "api", "--commit")
+    tree.write({".gitignore": ".fast-agent/\n"})
+    roost.run("land", "api", "--commit")
+    assert (project.read("a.txt"), (project.folder / ".fast-agent").exists()) == ("work\n", False)
+
+
 def test_one_that_began_at_an_earlier_commit_lands_in_the_current_branch(roost, project):
     project.commit({"b.txt": "main\n"})
     project.session("api", "--base", "main~1").commit({"a.txt": "api\n"})
