@@ -23,6 +23,10 @@ def without_escapes(log: str) -> str:
     return plain_lines(_ESCAPES.sub("", log).replace("\r", "\n"))
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -23,14 +23,13 @@ from hub.jobs import definition, reboot
 from hub.jobs.definition import ACTIONS, ONLY_WITH, TRIGGERS, BadJob, spelled
 from hub.jobs.files import JobFile, exported, job_from, key_at_fault, with_choices
 from hub.jobs.foreman import Foreman
-from hub.jobs.report import some_of
 from hub.jobs.triggers import Trigger
 from hub.pacing import paced
 from hub.runner import placeholders
 from hub.sessions.environment import read_env_file
 from hub.sessions.launching import check_name
 from hub.store.jobs import Job, JobRecord
-from hub.text import plain, plain_lines
+from hub.text import plain, plain_lines, some_of
 from hub.worktrees.checkout import Checkout
 from hub.worktrees.making import origin
 from schedules.times import describe
@@ -191,7 +190,7 @@ async def _described(call: Call, record: JobRecord, catalog: Catalog | None = No
         lines.append(f"It ends {describe(datetime.fromisoformat(job.until).astimezone(zone), datetime.now(zone))}.")
     lines.append(may)
     if lacking:
-        named = some_of(lacking[:NAMED_VARIABLES], len(lacking))
+        named = some_of(lacking, NAMED_VARIABLES)
         lines.append(f"After a reboot it would lack {named}. Put those that it needs in an --env-file.")
     for name in sorted(placeholders.used_in(" ".join((*job.command, job.if_ or ""))) & {*placeholders.NAMES}):
         lines.append(f"{{{name}}} is not filled in for a command, which has it in $ROOST_{name.upper()}.")

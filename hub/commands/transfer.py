@@ -29,6 +29,7 @@ from hub.sessions.hub import Hub
 from hub.sessions.receipts import fingerprint
 from hub.settings.declared import BUDGET, LARGEST_BUDGET
 from hub.store.records import Message, Received
+from hub.text import counted
 
 MOST_TURNS = 100_000
 # Of a message that the target has, or will have before the next.
@@ -101,7 +102,8 @@ async def transfer(
         budget if budget is not None else call.settings[BUDGET], budget is None, note, turns, without, not unmasked
     )
     source, entry = await source_named(call, from_, run)
-    targets = await fit_targets(call, entry, await targets_named(call, to, but=entry) if to else [], new)
+    targets = await targets_named(call, to, but=entry) if to else []
+    _check_targets(call, entry, targets, new)
     if summarize:
         source = await with_brief(call, entry)
     if text is not None:
@@ -131,7 +133,7 @@ async def transfer(
     return Reply(rows if several else rows[0], lines)
 
 
-async def fit_targets(call: Call, source: Entry | None, targets: list[Entry], new: str | None) -> list[Entry]:
+def _check_targets(call: Call, source: Entry | None, targets: list[Entry], new: str | None) -> None:
     for target in targets:
         if source and target.id == source.id:
             raise Refused(f"{target.name} cannot hand over to itself; name another session, or use --new")
@@ -140,7 +142,6 @@ async def fit_targets(call: Call, source: Entry | None, targets: list[Entry], ne
         check_allowed(call, target, force=False)
     if new and not is_agent(new):
         raise Refused(f"--new takes an agent, and {new} is none; see `roost harness ls`")
-    return targets
 
 
 async def with_brief(call: Call, entry: Entry | None) -> Source:
@@ -226,5 +227,5 @@ def described(call: Call, handoff: Handoff, wishes: Wishes, target: Entry | None
 
 
 def size_in_words(row: dict[str, Any]) -> str:
-    secrets = f"{row['masked']} secret{'' if row['masked'] == 1 else 's'} masked"
+    secrets = f"{counted(row['masked'], 'secret')} masked"
     return f"about {row['tokens']:,} tokens, {secrets}{', only what is new' if row['only_new'] else ''}"

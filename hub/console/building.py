@@ -19,6 +19,7 @@ from hub.context.drafts import CONTEXT, INSTRUCTION, LAST_SENT, SECTIONS, SKILLS
 from hub.context.skills import FILE, Skill, read_skill, skill_files
 from hub.sessions.board import Entry
 from hub.store.store import Store
+from hub.text import shortened
 from hub.ui.prompts import AskText, Checklist, Choice, Confirm, Picker
 
 LONGEST_NOTE = 48
@@ -41,7 +42,7 @@ def box_of(console: Console) -> SendBox:
 
 def _note(text: str) -> str:
     """A picker cuts the label to make room for the note."""
-    return text if len(text) <= LONGEST_NOTE else f"{text[: LONGEST_NOTE - 1]}…"
+    return shortened(text, LONGEST_NOTE)
 
 
 # Sections

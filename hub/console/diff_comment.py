@@ -9,7 +9,7 @@ from hub.console.diff_rows import SIGNS
 from hub.terminal.keys import ALT, CTRL, Key
 from hub.ui.dialog import ENTER, Dialog, text_window
 from hub.ui.editor import Editor
-from hub.ui.lines import Rows, Span, line
+from hub.ui.lines import Rows, Span, joined, line
 from hub.ui.prompts import BUTTON, MAIN_BUTTON
 from hub.worktrees.review import Comment
 
@@ -57,4 +57,4 @@ class CommentBox(Dialog[bool]):
 
     def _quoted(self) -> list[Span]:
         rows = (line(self._cols, [Span(as_shown(each))], (), SIGNS.get(each[:1], ("", ""))[1]) for each in self._quote)
-        return [span for row in rows for span in (*row, Span("\n"))][:-1]
+        return joined(rows)

@@ -27,7 +27,7 @@ from hub.store.records import Preamble
 from hub.terminal.keys import Key
 from hub.ui.dialog import ESCAPE, Dialog, text_window
 from hub.ui.editor import Editor
-from hub.ui.lines import Rows, Span, cut, flowed, line, wrapped
+from hub.ui.lines import Rows, Span, cut, flowed, joined, line, wrapped
 from hub.ui.prompts import BUTTON, MAIN_BUTTON
 from schedules.durations import spell_duration
 
@@ -70,9 +70,9 @@ class SendBox(Dialog[bool]):
         self._above: Rows = []
         self._below: Rows = []
         rows = (
-            text_window(lambda: _joined(self._above), height=lambda: len(self._above)),
+            text_window(lambda: joined(self._above), height=lambda: len(self._above)),
             DynamicContainer(lambda: self.fields.body),
-            text_window(lambda: _joined(self._below), height=lambda: len(self._below)),
+            text_window(lambda: joined(self._below), height=lambda: len(self._below)),
         )
         self._title = f"Edit message {editing}" if editing else "Send a message"
         super().__init__(self._title, HSplit(rows))
@@ -312,10 +312,6 @@ class SendBox(Dialog[bool]):
             partial(self._run, "send-expiry"),
         )
         return line(self._cols, [*left, Span(f" {close} ", BUTTON, self.close)], [expiry, steer] * (not self.editing))
-
-
-def _joined(rows: Rows) -> list[Span]:
-    return [span for row in rows for span in (*row, Span("\n"))][:-1]
 
 
 def _sizes_of(paths: Sequence[str]) -> dict[str, int]:

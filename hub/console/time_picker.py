@@ -15,7 +15,7 @@ from hub.outbox.limits import MARGIN
 from hub.sessions.board import Entry
 from hub.terminal.keys import Key
 from hub.ui.dialog import ENTER, Dialog, text_window
-from hub.ui.lines import Span, wrapped
+from hub.ui.lines import Span, joined, wrapped
 from hub.ui.prompts import STEPS, Choice, buttons, list_rows, text_field
 from schedules.times import describe
 
@@ -97,7 +97,7 @@ class TimePicker(Dialog[When]):
         else:
             text, style = self._verdict()
         rows = wrapped(text, self._room[0] - 2, ECHO_ROWS)
-        return [span for row in rows for span in (Span(f"  {row}", style), Span("\n"))][:-1]
+        return joined([Span(f"  {row}", style)] for row in rows)
 
     def _verdict(self) -> tuple[str, str]:
         try:

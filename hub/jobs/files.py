@@ -3,7 +3,7 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, get_args
@@ -54,10 +54,13 @@ def with_choices(problem: str, key: str) -> str:
     if key in CHOICES and (wrong := re.search("[Ii]nvalid enum value (.*)", problem)):
         return f"{problem[: wrong.start()]}{wrong[1]} is not one of {', '.join(CHOICES[key])}"
     if "there is no key" in problem:
-        keys = Job.__struct_encode_fields__
-        near = difflib.get_close_matches(key.lower(), keys, 1)
-        return f"{problem}; did you mean {near[0]}?" if near else f"{problem}; the keys are {', '.join(keys)}"
+        return f"{problem}; {remedy_for(key, Job.__struct_encode_fields__, 'keys')}"
     return problem
+
+
+def remedy_for(word: str, known: Sequence[str], what: str) -> str:
+    near = difflib.get_close_matches(word.lower(), known, 1)
+    return f"did you mean {near[0]}?" if near else f"the {what} are {', '.join(known)}"
 
 
 class JobFile:

@@ -19,7 +19,7 @@ from hub.sessions.keeper_link import KeeperLink
 from hub.store.jobs import JobRecord, RunRecord
 from hub.store.records import Message
 from hub.store.store import Store
-from hub.text import plain
+from hub.text import plain, shortened, some_of
 from schedules.durations import spell_duration
 
 Row = dict[str, Any]
@@ -172,17 +172,13 @@ def _of_message(row: Row) -> Entry:
 
 def _some(paths: list[str]) -> str:
     names = [path.rpartition("/")[2] if path.startswith("/") else path for path in paths[:PATHS_NAMED]]
-    return some_of(names, len(paths))
-
-
-def some_of(names: list[str], count: int) -> str:
-    return f"{', '.join(names)} and {count - len(names):,} more" if count > len(names) else ", ".join(names)
+    return some_of([*names, *paths[PATHS_NAMED:]], PATHS_NAMED)
 
 
 def _shown(details: Row) -> list[tuple[str, str]]:
     def brief(label: str, text: str) -> str:
         line, width = plain(" ".join(text.split())), WIDTH * (1 if label in ("prompt", "result") else 3)
-        return line if len(line) <= width else line[: width - 1] + "…"
+        return shortened(line, width)
 
     return [(label, brief(label, text)) for label, text in details.items() if text]
 

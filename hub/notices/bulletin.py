@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hub.notices.pacing import Told
-from hub.text import plain
+from hub.text import plain, shortened
 
 LINES = 6
 LONGEST_DETAIL = 200
@@ -26,4 +26,4 @@ def bulletin(news: Sequence[Told]) -> Bulletin:
 
 def brief(text: str) -> str:
     line = plain(" ".join(text[: 10 * LONGEST_DETAIL].split()))
-    return line if len(line) <= LONGEST_DETAIL else line[: LONGEST_DETAIL - 1] + "…"
+    return shortened(line, LONGEST_DETAIL)

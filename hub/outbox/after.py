@@ -28,7 +28,7 @@ def awaited(message: Message, other: Entry | None, queue: Queue) -> Awaited | No
     if other.record.launched > max(message.due, message.touched):
         return Awaited(f"{name} ended first, and was resumed", "failure")
     # One that went wrong before this was made is old news, if the session has had a turn since.
-    since = min(message.created, _last_turn(watch))
+    since = min(message.created, watch.turns.began_on_the_clock if watch else time.time())
     recent = (each for each in queue.troubled.values() if (each.settled or 0) > since)
     if wrong := next((each for each in recent if _was_queued_before(each, message)), None):
         return Awaited(f"message {wrong.id} to {name} is {wrong.state}", "person")
@@ -49,17 +49,12 @@ def awaited(message: Message, other: Entry | None, queue: Queue) -> Awaited | No
 
 def let_down_by(turn: Message, message: Message) -> str:
     """Why a message is stuck, if that of a turn which it waits for has just got its outcome."""
-    waits = message.after == turn.session and message.state == "scheduled" and _was_queued_before(turn, message)
+    waits = message.after == turn.session and _was_queued_before(turn, message)
     return f"{turn.to} did not end well: {turn.reason}" if waits and turn.outcome in ENDED_BADLY else ""
 
 
 def _was_queued_before(turn: Message, message: Message) -> bool:
     return int(turn.id) < int(message.id) and (turn.state != "scheduled" or bool(turn.after))
-
-
-def _last_turn(watch: Watch | None) -> float:
-    """When it began, as a Unix time."""
-    return time.time() - (time.monotonic() - watch.turns.began_at) if watch else time.time()
 
 
 def _setback(watch: Watch, message: Message, *, pending: bool) -> str:

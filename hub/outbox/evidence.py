@@ -18,7 +18,7 @@ LAST_WORDS_WITHIN = 1.0  # OSC 7501 says that a turn is over a little before the
 ASKED_FOR_MORE = "the shell asked for more, as after an unclosed quote"
 
 
-class TurnEnd(NamedTuple):
+class Ended(NamedTuple):
     outcome: Ending
     why: str = ""
 
@@ -49,24 +49,24 @@ def evidence_of(watch: Watch, attempt: Attempt, *, in_box: bool) -> str | None:
     return None
 
 
-def outcome_of(watch: Watch, attempt: Attempt, delivered_at: float) -> TurnEnd | NotYet:
+def outcome_of(watch: Watch, attempt: Attempt, delivered_at: float) -> Ended | NotYet:
     status, turns, now = watch.status, watch.turns, time.monotonic()
     began = now - (time.time() - attempt.at)
     if status.in_turn or status.state in ("starting", "unknown"):
         return NotYet()
     if watch.at_prompt and not attempt.to_shell:
-        return TurnEnd("exited", "its agent exited to the shell")
+        return Ended("exited", "its agent exited to the shell")
     if watch.shell and watch.shell.asks_more:
-        return TurnEnd("error", f"a part of it ran, and then {ASKED_FOR_MORE}")
+        return Ended("error", f"a part of it ran, and then {ASKED_FOR_MORE}")
     word = watch.agent.last_word(began) if watch.agent else None
     if not word or word.state == "working":
         unseen = delivered_at + TURN_SHOWS_WITHIN - time.time() if turns.ended_at < began else 0
         if (left := max(unseen, turns.ended_at + LAST_WORDS_WITHIN - now if word else 0)) > 0:
             return NotYet(left)
     if status.state == "limited":
-        return TurnEnd("limited", "it hit a usage limit" + (f" ({status.detail})" if status.detail else ""))
+        return Ended("limited", "it hit a usage limit" + (f" ({status.detail})" if status.detail else ""))
     if turns.setback:
-        return TurnEnd("interrupted" if turns.setback == INTERRUPTED else "error", turns.setback)
+        return Ended("interrupted" if turns.setback == INTERRUPTED else "error", turns.setback)
     if watch.at_prompt and (code := watch.terminal.screen.marks.code):
-        return TurnEnd("error", f"its command failed with status {code}")
-    return TurnEnd("done")
+        return Ended("error", f"its command failed with status {code}")
+    return Ended("done")

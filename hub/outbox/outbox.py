@@ -52,8 +52,9 @@ class Outbox(Actor):
         stuck = [
             messages.let_down(each, why)
             for turn in failed
-            for each in self._ledger.messages.values()
-            if each.after and (why := let_down_by(turn, each))
+            for queue in self._ledger.queues.values()
+            for each in queue.following.values()
+            if (why := let_down_by(turn, each))
         ]
         await self._save([*stuck, *(new for _, new in changes)])
         return after

@@ -102,7 +102,7 @@ class Staff(Actor):
             post.limits.note(entry)
         before, basis = self._limited.get(entry.id), (turns.begun, status.resets)
         if limited and status.continued_by == "roost" and post.settings[CONTINUE_AFTER_LIMIT]:
-            message = continuation(entry, time.time() - (time.monotonic() - turns.began_at), time.time())
+            message = continuation(entry, turns.began_on_the_clock, time.time())
             if basis != before and not planned:
                 await post.outbox.ask(Outbox.add, [message])
             elif basis != before and planned and status.resets:

@@ -18,6 +18,10 @@ class Turns:
         self.began_at = self.ended_at = self.ready_since = -math.inf
         self._state, self._starts, self._interrupt_at = "", starts, -math.inf
 
+    @property
+    def began_on_the_clock(self) -> float:
+        return time.time() - (time.monotonic() - self.began_at)
+
     def interrupt_pressed(self) -> None:
         self._interrupt_at = time.monotonic()
 

@@ -1,6 +1,5 @@
 """A team as TOML: a table `[sessions.NAME]` for each member, and a table `[[groups]]` for each that share a view."""
 
-import difflib
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +11,7 @@ import tomlkit
 
 from actors import Refused
 from harnesses.catalog import explain, is_agent, line_of
-from hub.jobs.files import as_toml
+from hub.jobs.files import as_toml, remedy_for
 from hub.sessions.launching import check_name
 from hub.sessions.layout import Group, Node, Split, members
 
@@ -139,7 +138,7 @@ class TeamFile:
         placed = [name for each in (*self.groups, group) for name in members(each.root)]
         for name in members(group.root):
             if name not in self.members:
-                raise Mistake(key, f"no session is named {name!r}; {_remedy(name, [*self.members], 'sessions')}")
+                raise Mistake(key, f"no session is named {name!r}; {remedy_for(name, [*self.members], 'sessions')}")
             if placed.count(name) > 1:
                 raise Mistake(key, f"{name} can be in only one pane")
         if group.name and group.name in {*self.members, *(each.name for each in self.groups)}:
@@ -156,13 +155,8 @@ def _converted(table: object, kind: type[T], text: str, within: list[str]) -> T:
     except msgspec.ValidationError as error:
         problem = explain(str(error), text, within).replace("`object`", "a table").replace(" | null`", "`")
         if unknown := re.search("unknown field `(.*?)`", str(error)):
-            problem += f"; {_remedy(unknown[1], kind.__struct_encode_fields__, 'keys')}"
+            problem += f"; {remedy_for(unknown[1], kind.__struct_encode_fields__, 'keys')}"
         raise ValueError(problem) from None
-
-
-def _remedy(word: str, known: Sequence[str], what: str) -> str:
-    near = difflib.get_close_matches(word.lower(), known, 1)
-    return f"did you mean {near[0]}?" if near else f"the {what} are {', '.join(known)}"
 
 
 def _place(path: list[str], text: str) -> str:

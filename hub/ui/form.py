@@ -14,7 +14,7 @@ from actors import Wakeup
 from hub.terminal.keys import Key
 from hub.ui.dialog import ENTER, Dialog, text_window
 from hub.ui.editor import Editor
-from hub.ui.lines import Rows, Span, cut, line, width_of, wrapped
+from hub.ui.lines import Rows, Span, cut, joined, line, width_of, wrapped
 from hub.ui.prompts import MAIN_BUTTON, STEPS, Choice, list_rows, text_field
 
 T = TypeVar("T")
@@ -260,7 +260,7 @@ def in_sight(heights: Sequence[int], focused: int, top: int, room: int) -> tuple
 
 
 def _rows_window(rows: Rows) -> Window:
-    return text_window(lambda: [span for row in rows for span in (*row, Span("\n"))][:-1], height=len(rows))
+    return text_window(lambda: joined(rows), height=len(rows))
 
 
 def _listing(paths: Paths, typed: str, files_too: bool) -> list[Choice[str]]:

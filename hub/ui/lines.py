@@ -1,6 +1,6 @@
 """Rows of styled text. Whatever goes through here stays text, and takes exactly the cells that it is given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -70,6 +70,10 @@ def flowed(pieces: Sequence[Sequence[Span]], width: int) -> Rows:
         else:
             rows.append(cut(piece, width))
     return rows
+
+
+def joined(rows: Iterable[Sequence[Span]]) -> list[Span]:
+    return [span for row in rows for span in (*row, Span("\n"))][:-1]
 
 
 def ansi(spans: Sequence[Span], theme: Theme) -> bytes:
