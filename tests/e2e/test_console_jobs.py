@@ -13,7 +13,7 @@ from tests.support.roost import eventually
 
 PREFIX, F1, ESCAPE, BACK_TAB = "\x02", "\x1bOP", "\x1b[27u", "\x1b[Z"
 UP, DOWN, RIGHT, LEFT, HOME, END = (f"\x1b[{letter}" for letter in "ABCDHF")
-CTRL_O, CTRL_U, CTRL_X = "\x0f", "\x15", "\x18"
+CTRL_O, CTRL_U = "\x0f", "\x15"
 JOBS, NEW_JOB, REPORT = f"{PREFIX}j", f"{PREFIX}J", f"{PREFIX}T"
 
 RARELY = ("--cron", "0 0 29 2 *")
@@ -380,32 +380,3 @@ def test_random_keys_clicks_and_resizes_among_jobs_crash_nothing(roost):
     window.resize(100, 30)
     window.send(f"{ESCAPE * 9}{JOBS}/漢字\r")
     window.expect("漢字  (armed|paused|running|waiting)")
-
-
-# The outbox
-
-
-def test_a_message_that_is_stuck_behind_another_session_is_marked(roost):
-    first, agent = Agent(roost, "first"), Agent(roost)
-    first.becomes("working")
-    agent.send("review it", "--after", "first")
-    window = roost.console("attach", "agent")
-    window.expect("agent +≡1")
-    first.do("dialog")
-    window.expect("Roost +▲ 2(.*\n)+.*agent +▲1(.*\n)+ held  after first, which is blocked")
-    first.becomes("working")
-    window.expect("agent +≡1")
-
-
-def test_the_send_box_gives_a_message_an_expiry(roost):
-    agent = Agent(roost)
-    agent.becomes("working")
-    window = roost.console()
-    window.send(f"{PREFIX}msoon or never{CTRL_X}other\rsoon\r")
-    window.expect("✗ .*soon")
-    window.click(*window.find("○ Expiry"))
-    window.send("other\r1s\r")
-    window.expect("Expires after 1s")
-    window.send("\r")
-    roost.becomes("1", "expired")
-    assert agent.submissions == []

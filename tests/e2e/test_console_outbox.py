@@ -14,6 +14,7 @@ from tests.support.roost import eventually
 PREFIX, F1, F10, ESCAPE = "\x02", "\x1bOP", "\x1b[21~", "\x1b[27u"
 UP, DOWN, END, SHIFT_ENTER = "\x1b[A", "\x1b[B", "\x1b[F", "\x1b[13;2u"
 CTRL_N, CTRL_R, CTRL_S, CTRL_T, CTRL_U = "\x0e", "\x12", "\x13", "\x14", "\x15"
+CTRL_X = "\x18"
 
 
 def pasted(text):
@@ -380,3 +381,29 @@ def test_random_keys_clicks_and_resizes_in_these_dialogs_crash_nothing(roost):
     window.send(f"{ESCAPE * 9}{PREFIX}tstill here")
     window.expect("still here", timeout=60)
     assert "crashed" not in roost.run("daemon", "logs").stdout
+
+
+def test_a_message_that_is_stuck_behind_another_session_is_marked(roost):
+    first, agent = Agent(roost, "first"), Agent(roost)
+    first.becomes("working")
+    agent.send("review it", "--after", "first")
+    window = roost.console("attach", "agent")
+    window.expect("agent +≡1")
+    first.do("dialog")
+    window.expect("Roost +▲ 2(.*\n)+.*agent +▲1(.*\n)+ held  after first, which is blocked")
+    first.becomes("working")
+    window.expect("agent +≡1")
+
+
+def test_the_send_box_gives_a_message_an_expiry(roost):
+    agent = Agent(roost)
+    agent.becomes("working")
+    window = roost.console()
+    window.send(f"{PREFIX}msoon or never{CTRL_X}other\rsoon\r")
+    window.expect("✗ .*soon")
+    window.click(*window.find("○ Expiry"))
+    window.send("other\r1s\r")
+    window.expect("Expires after 1s")
+    window.send("\r")
+    roost.becomes("1", "expired")
+    assert agent.submissions == []

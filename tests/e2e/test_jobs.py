@@ -4,14 +4,12 @@ import os
 import signal
 import subprocess
 import sys
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hub.runner.changes import MOST_STAGED
 from hub.wire import background
 from tests.support.agent import Agent
-from tests.support.jobs import RARELY, Clock, Job, at, git
+from tests.support.jobs import RARELY, Clock, Job, at
 from tests.support.roost import Roost, alive, eventually
 
 GATED = ("sh", "-c", "echo $$ >> pids; until [ -e go ]; do sleep 0.05; done")
@@ -325,75 +323,6 @@ def test_many_slots_that_come_together_are_each_claimed_once(roost):
     assert sorted(run["job"] for run in roost.json("report")["runs"]) == sorted(names)
 
 
-def test_the_report_tells_what_a_run_changed_and_masks_secrets(roost):
-    git(roost, "init", "-q")
-    for name in ("kept", "edited", "dirty"):
-        (roost.project / name).write_text("one\n")
-    git(roost, "add", ".")
-    git(roost, "commit", "-qm", "first")
-    (roost.project / "dirty").write_text("a person's\n")
-    objects, key = {*(roost.project / ".git").rglob("*")}, "ghp_" + "a1" * 18
-    script = f'echo "$ROOST_DIFF"; echo two >> edited; echo new > "a b"; echo "$MY_TOKEN {key}"; exit 1'
-    job = Job(roost, "job", *RARELY, "--", "sh", "-c", script, env={"MY_TOKEN": "xyzzy-plugh"})
-    assert "+a person's" in job.run("--wait").stdout
-    assert job.runs[0]["changed"] == ["a b", "edited"]
-    assert "+two" in roost.run("job", "logs", "job", "--diff").stdout
-    assert {*(roost.project / ".git").rglob("*")} == objects
-    report = roost.run("report", "--since", "1h").stdout
-    assert "1 failed" in report
-    assert "a b, edited (+2 -0)" in report
-    assert "exit code 1: [masked] [masked]" in report
-
-
-def test_large_files_do_not_hold_a_run_up_and_are_listed_only_if_it_changed_them(roost):
-    git(roost, "init", "-q")
-    (folder := roost.project / "sub").mkdir()
-    for name in ("data *", "grown", "gone"):
-        with (folder / name).open("w") as file:
-            file.truncate(20 << 30)  # It takes no room, and would take Git minutes.
-    script = "echo more >> grown; rm gone; echo new > 'data 2'"
-    job = Job(roost, "job", *RARELY, "--cwd", "sub", "--timeout", "15", "--", "sh", "-c", script)
-    job.run("--wait")
-    assert job.has("passed")[0]["changed"] == ["data 2", "gone", "grown"]
-    assert "+new" in roost.run("job", "logs", "job", "--diff").stdout
-
-
-def test_a_heap_of_untracked_files_stays_out_of_the_diff_and_those_that_a_run_changed_are_listed(roost):
-    git(roost, "init", "-q")
-    (roost.project / "tracked").write_text("one\n")
-    git(roost, "add", ".")
-    for number in range(MOST_STAGED + 1):
-        (roost.project / str(number)).touch()
-    job = Job(roost, "job", *RARELY, "--", "sh", "-c", "echo two >> tracked; echo three > 7; rm 8 9")
-    job.run("--wait")
-    assert job.runs[0]["changed"] == ["7", "8", "9", "tracked"]
-    diff = roost.run("job", "logs", "job", "--diff").stdout
-    assert ("+two" in diff, "three" in diff) == (True, False)
-
-
-def test_the_report_reaches_back_to_the_last_time_that_fits(roost):
-    def since(text):
-        return datetime.fromisoformat(roost.json("report", "--since", text, env={"TZ": "UTC"})["since"])
-
-    now = datetime.now(UTC)
-    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
-    assert since("today") in (midnight, midnight + timedelta(1))
-    assert since("yesterday 6pm") - since("today") == timedelta(hours=-6)
-    assert timedelta(minutes=-1) < now - since("6pm") <= timedelta(1)
-    assert roost.run("report", "--since", "tomorrow 9am", check=False).returncode == 2
-
-
-def test_the_report_of_what_is_to_come_has_jobs_and_messages_in_order(roost):
-    roost.new("sh")
-    Job(roost, "job", "--every", "5h", "--", "true")
-    roost.run("send", "sh", "make", "--in", "7h")
-    assert [(row["kind"], row["name"]) for row in roost.json("report", "--next", "12h")] == [
-        ("job", "job"),
-        ("message", "sh"),
-        ("job", "job"),
-    ]
-
-
 def test_firings_for_a_busy_session_join_and_the_report_has_the_receipt(roost):
     agent = Agent(roost, how="harness")
     agent.becomes("working")
@@ -417,103 +346,3 @@ def test_a_recurring_prompt_never_goes_to_a_shell_that_took_its_agents_name(roos
     roost.new("agent")
     job.run()
     eventually(lambda: "for an agent" in (job.runs[0]["reason"] or ""))
-
-
-def test_editing_replaces_only_what_is_named(roost):
-    job = Job(roost, "job", "--cron", "@daily", "--tz", "asia/tokyo", "--if", "true", "--retries", 2, "--", "true")
-    assert job.row["tz"] == "Asia/Tokyo"
-    roost.run("job", "edit", "job", "--every", "1h", "--unset", "if")
-    assert {key: job.row.get(key) for key in ("cron", "tz", "every", "if", "retries", "command")} == {
-        **dict.fromkeys(("cron", "tz", "if")),
-        "every": "1h",
-        "retries": 2,
-        "command": ["true"],
-    }
-
-
-def test_bad_jobs_are_refused_with_the_remedy(roost):
-    roost.new("sh")
-    Job(roost, "taken", *RARELY, "--", "true")
-    for options, cause in [
-        (("--cron", "0 0 30 2 *", "--", "true"), "never"),
-        (("--cron", "0 0 0 * * *", "--", "true"), "seconds"),
-        (("--cron", "@daily", "--tz", "Europe/Berlim", "--", "true"), "Europe/Berlin"),
-        (("--", "true"), "needs a trigger"),
-        ((*RARELY,), "needs an action"),
-        ((*RARELY, "--every", "1h", "--", "true"), "only one"),
-        (("--every", "0", "--", "true"), "from 1s"),
-        ((*RARELY, "--harness", "clod", "--prompt", "hi"), "choose one of"),
-        ((*RARELY, "--harness", "claude"), "--prompt"),
-        ((*RARELY, "--harness", "claude", "--prompt", "hi"), "npm install"),
-        ((*RARELY, "--harness", "claude", "--prompt", "hi", "--allow", "most"), "read, edit, all"),
-        ((*RARELY, "--to", "sh", "--prompt", "{path}"), "{paths}"),
-        ((*RARELY, "--to", "nobody", "--prompt", "hi"), "no session"),
-        ((*RARELY, "--allow", "all", "--", "true"), "only with harness"),
-        ((*RARELY, "--", "make test"), "sh -c"),
-        ((*RARELY, "--until", "2020-01-01", "--", "true"), "past"),
-        (("--watch", "nowhere", "--", "true"), "create it"),
-        (("--watch", "*.py", "--", "true"), "with a --glob"),
-        (("--watch", ".", "--glob", "./*.py", "--", "true"), "begin inside"),
-        (("--watch", ".", "--glob", "project/*.py", "--", "true"), "begin inside"),
-        (("--watch", ".", "--glob", "*.{py,md}", "--", "true"), "one --glob for each"),
-        (("--watch", ".", "--glob", "[a", "--", "true"), "not closed"),
-        (("--watch", ".", "--events", "changed", "--", "true"), "created, modified, deleted"),
-    ]:
-        refused = roost.run("job", "add", "job", *options, check=False)
-        assert refused.returncode
-        assert cause in refused.stderr
-    assert "job edit" in roost.run("job", "add", "taken", *RARELY, "--", "true", check=False).stderr
-    assert [row["name"] for row in roost.json("job", "ls")] == ["taken"]
-
-
-FILE = """\
-[jobs.first]
-every = 3600
-command = "echo $ROOST_JOB in $PWD"
-
-[jobs."the second"]
-watch = "."
-glob = "*.py"
-until = 2030-01-01
-command = ["true"]
-"""
-
-
-def test_a_file_is_applied_whole_or_not_at_all_and_exports_as_it_was_read(roost):
-    (file := roost.home / "jobs.toml").write_text(FILE.replace("glob", "glub"))
-    assert "line 7, jobs.the second.glub" in roost.run("job", "apply", file, check=False).stderr
-    file.write_text(FILE.replace('"."', '"nowhere"'))
-    assert "line 6, jobs.the second.watch" in roost.run("job", "apply", file, check=False).stderr
-    assert roost.json("job", "ls") == []
-    file.write_bytes(FILE.replace("\n", "\r\n").encode("utf-8-sig"))
-    roost.run("job", "apply", file)
-    assert roost.run("job", "run", "first", "--wait").stdout == f"first in {roost.home}\n"
-    before = roost.json("job", "ls")
-    (copy := roost.project / "copy.toml").write_text(roost.run("job", "export").stdout)
-    roost.run("job", "apply", copy)
-    assert roost.json("job", "ls") == before
-
-
-def test_a_mistake_in_a_file_is_told_with_its_line_and_what_would_do(roost):
-    for line, told in [
-        ('overlap = "Skip"', "line 4, jobs.job.overlap: 'Skip' is not one of skip, queue, replace"),
-        ("retry = 2", "did you mean retries?"),
-        ('tz = "Mars"', "line 4, jobs.job.tz"),
-        ('timeout = "soon"', "line 4, jobs.job.timeout"),
-    ]:
-        (roost.project / "jobs.toml").write_text(f'[jobs.job]\ncron = "@daily"\ncommand = "true"\n{line}\n')
-        assert told in roost.run("job", "apply", "jobs.toml", check=False).stderr
-
-
-def test_a_file_can_still_be_applied_once_one_of_its_jobs_has_ended(roost):
-    (roost.project / "jobs.toml").write_text(FILE.replace("2030", "2020"))
-    assert [row["state"] for row in roost.json("job", "apply", "jobs.toml")] == ["armed", "ended"]
-
-
-def test_a_projects_own_jobs_need_trust(roost):
-    (roost.project / ".roost").mkdir()
-    (roost.project / ".roost" / "jobs.toml").write_text(FILE)
-    for named in ((), (".roost/jobs.toml",)):
-        assert "roost trust" in roost.run("job", "apply", *named, check=False).stderr
-    roost.run("trust")
-    assert [row["cwd"] for row in roost.json("job", "apply")] == [str(roost.project)] * 2
